@@ -1,0 +1,167 @@
+"""Blending the experts' scores into probabilities.
+
+A fast blend follows drift. A slow one takes it as one more expert, and so learns whether to trust it: with
+late labels it should not. The answer is a mixture of the slow blend and naive Bayes, by their records,
+because a blend pays a little for learning its weights on data that naive Bayes fits exactly.
+"""
+
+import numpy as np
+
+from stream_nb.compiling import inlined
+from stream_nb.learners.adaptive.kalman import LEAST_CURVATURE, NEGLIGIBLE, narrow, observe, reset
+from stream_nb.learners.adaptive.lanes import exp, filled, load, log, most, store, total
+from stream_nb.learners.adaptive.tables import FAST, NAIVE, NEARBY, RECENT, SCORES, SLOW, Own
+from stream_nb.learners.batch import Event, Job
+
+LOWEST_SCORE = -12.0
+"""Below an expert's best class. It bounds the say of one that is sure and wrong."""
+BLEND_DOUBTS = (0.05, 0.004)
+"""The variance of a weight before any event, in the fast and the slow blend."""
+BLEND_DRIFTS = (2e-3, 4e-6)
+RECENT_RATES = (0.7, 0.1)
+LEAD_STEP, LEAST_LEAD, MOST_LEAD = 0.15, -5.0, 100.0
+MOST_GAIN = 2.0
+"""From one event, so that the rashness of naive Bayes in its first events is soon forgiven."""
+
+
+@inlined
+def _clip(own: Own, classes: int) -> None:
+    """Make each lane's scores relative to its best."""
+    best = filled(SCORES, -np.inf)
+    for label in range(classes):
+        best = most(load(SCORES, own.class_work[label]["scores"]), best)
+    for label in range(classes):
+        scores = own.class_work[label]["scores"]
+        store(most(load(SCORES, scores) - best, LOWEST_SCORE), scores)
+
+
+@inlined
+def _softmax(own: Own, classes: int) -> None:
+    """Turn each lane of `proba` from scores into probabilities."""
+    best, summed = filled(SCORES, -np.inf), filled(SCORES, 0.0)
+    for label in range(classes):
+        best = most(load(SCORES, own.class_work[label]["proba"]), best)
+    for label in range(classes):
+        proba = own.class_work[label]["proba"]
+        odds = exp(most(load(SCORES, proba) - best, -30.0))
+        store(odds, proba)
+        summed += odds
+    for label in range(classes):
+        proba = own.class_work[label]["proba"]
+        store(load(SCORES, proba) / summed, proba)
+
+
+@inlined
+def blend_scores(own: Own, event: Event, classes: int) -> None:
+    """Add the last experts and the blends to the scores, and fill in every lane's probabilities."""
+    blends, best = own.head[0]["blends"], -np.inf
+    for label in range(classes):
+        best = max(best, event.logs[label])
+    for label in range(classes):
+        scores = own.class_work[label]["scores"]
+        # The prototypes, boxes and recent labels give amounts. The lanes after theirs are set below.
+        store(load(2, own.classes[label]["recent"]) + 0.02, scores, RECENT)
+        store(log(load(8, scores, NEARBY)), scores, NEARBY)
+        scores[NAIVE] = event.logs[label] - best if event.logs[label] > best + LOWEST_SCORE else LOWEST_SCORE
+        scores[FAST] = scores[SLOW] = 0
+    _clip(own, classes)
+    for label in range(classes):
+        scores = own.class_work[label]["scores"]
+        scores[FAST] = total(load(SCORES, scores) * load(SCORES, blends, 0))
+    _clip(own, classes)
+    for label in range(classes):
+        work = own.class_work[label]
+        store(load(SCORES, work["scores"]), work["proba"])
+        work["proba"][SLOW] = total(load(SCORES, work["scores"]) * load(SCORES, blends, 1))
+    _softmax(own, classes)
+
+
+@inlined
+def write_answer(own: Own, classes: int, job: Job, row: int) -> None:
+    odds, summed = np.exp(own.head[0]["lead"]), 0.0
+    for label in range(classes):
+        proba = own.class_work[label]["proba"]
+        job.proba[row, label] = odds * proba[SLOW] + proba[NAIVE]
+        summed += job.proba[row, label]
+    for label in range(classes):
+        job.proba[row, label] = (
+            np.log(job.proba[row, label]) if job.in_logs else job.proba[row, label] / summed
+        )
+    if job.scores.shape[1]:
+        # Only differences between classes matter, so the first class needs no room.
+        for label in range(1, classes):
+            relative = load(SCORES, own.class_work[label]["scores"]) - load(
+                SCORES, own.class_work[0]["scores"]
+            )
+            store(relative, job.scores, row, (label - 1) * SCORES)
+
+
+@inlined
+def _recall(own: Own, classes: int, job: Job, row: int) -> int:
+    """Fill `late` with the scores that the row was predicted with. Return how many classes they cover."""
+    store(filled(SCORES, 0.0), own.class_work[0]["late"])
+    for label in range(1, classes):
+        work = own.class_work[label]
+        if not job.scores.shape[1]:
+            store(load(SCORES, work["scores"]) - load(SCORES, own.class_work[0]["scores"]), work["late"])
+        elif np.isnan(job.scores[row, (label - 1) * SCORES]):
+            return label
+        else:
+            store(load(SCORES, job.scores, row, (label - 1) * SCORES), work["late"])
+    return classes
+
+
+@inlined
+def learn_lead(own: Own, label: int, weight: float) -> None:
+    head, right = own.head[0], own.class_work[label]["proba"]
+    lead = head["lead"] + LEAD_STEP * weight * min(np.log(right[SLOW] / right[NAIVE]), MOST_GAIN)
+    head["lead"] = min(max(lead, LEAST_LEAD), MOST_LEAD)
+
+
+@inlined
+def learn_blends(own: Own, classes: int, job: Job, row: int, label: int, weight: float) -> None:
+    """Learn from the scores of prediction time. This overwrites the experts' probabilities."""
+    head, margins, direction = own.head[0], own.work[0]["margins"], own.work[0]["direction"]
+    classes = _recall(own, classes, job, row)
+    if label >= classes or classes < 2:
+        return
+    for other in range(classes):
+        late, proba = load(SCORES, own.class_work[other]["late"]), own.class_work[other]["proba"]
+        store(late, proba)
+        for blend in range(2):
+            proba[FAST + blend] = total(late * load(SCORES, head["blends"], blend))
+    _softmax(own, classes)
+    for blend in range(2):
+        # The true class against all the others, each by its probability.
+        error, rest = 0.0, filled(SCORES, 0.0)
+        for other in range(classes):
+            if other != label:
+                error += own.class_work[other]["proba"][FAST + blend]
+                rest += (
+                    load(SCORES, own.class_work[other]["late"]) * own.class_work[other]["proba"][FAST + blend]
+                )
+        # The slow blend heeds even tiny errors: passing over easy events would overstate a rare class.
+        if error < (1e-7 if blend else NEGLIGIBLE):
+            continue
+        store(load(SCORES, own.class_work[label]["late"]) - rest / error, margins)
+        if blend == 0:
+            margins[FAST] = 0  # It is no input to itself.
+        curvature, doubt = weight * error * max(1 - error, LEAST_CURVATURE), head["doubts"][blend]
+        reach = observe(doubt, SCORES, margins, curvature, direction)
+        moved = load(SCORES, head["blends"], blend) + load(SCORES, direction) * (weight * error * reach)
+        store(moved, head["blends"], blend)
+        narrow(doubt, SCORES, direction, curvature * reach, BLEND_DOUBTS[blend], BLEND_DRIFTS[blend])
+
+
+@inlined
+def doubt_blends(own: Own) -> None:
+    for blend in range(2):
+        reset(own.head[0]["doubts"][blend], SCORES, BLEND_DOUBTS[blend])
+
+
+@inlined
+def learn_recent(own: Own, classes: int, label: int) -> None:
+    for other in range(classes):
+        recent = own.classes[other]["recent"]
+        for speed in range(len(RECENT_RATES)):
+            recent[speed] += RECENT_RATES[speed] * (max(other == label, 1e-9) - recent[speed])

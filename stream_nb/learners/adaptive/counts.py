@@ -1,0 +1,202 @@
+"""The count experts: a one-dependence estimator at each speed of forgetting.
+
+The geometric mean of all SPODEs is naive Bayes times a power of each pair's lift, P(a, b | class) over
+P(a | class) P(b | class). So a class's score is a weighted sum of *terms*: the log prior, each feature's
+log likelihood and each pair's log lift. The weights start near that mean, and are learned.
+"""
+
+import numpy as np
+
+from stream_nb.compiling import inlined
+from stream_nb.learners.adaptive.kalman import NEGLIGIBLE
+from stream_nb.learners.adaptive.lanes import (
+    Lanes,
+    Singles,
+    filled,
+    fold,
+    join,
+    least,
+    load,
+    log_ratio,
+    most,
+    sqrt,
+    store,
+)
+from stream_nb.learners.adaptive.tables import BINS, CELLS, COUNTS, MISSING, PRESENT, SPEEDS, WIDE, Own
+from stream_nb.learners.batch import Event
+from stream_nb.learners.counting import Extent, Tables
+
+HALF_LIVES = (200_000, 200_000, 800, 25)
+"""In events. The first expert counts every event in full, the others by their errors."""
+SMOOTHING = 3.0
+"""Events' worth that a feature's values share, in each class."""
+LEAST_SMOOTHING = 0.15
+"""For each value, where there are very many."""
+PAIR_SMOOTHING = 0.5
+STEP_DECAY = 0.001
+STEPS = np.tile([0.03, 0.06, 0.06, 0.06], WIDE // SPEEDS).astype(np.float32)
+"""AdaGrad's, by speed."""
+_RANGE = 2.0**80  # Units stay between its inverse and it.
+
+
+@inlined
+def _single_terms(tables: Tables, own: Own, event: Event, extent: Extent) -> None:
+    tracked, classes, unit = len(own.features), tables.head[0]["classes"], load(SPEEDS, own.work[0]["unit"])
+    for label in range(classes):
+        for term in range(0, 1 + tracked, 4):
+            store(filled(WIDE, 0.0), own.terms, label, term)
+        store(log_ratio(load(SPEEDS, own.classes[label]["count"]) + unit * SMOOTHING, unit), own.terms, label)
+    for cell in range(extent.cells):
+        feature = event.feature[cell]
+        if feature >= tracked:
+            continue
+        if cell < extent.numbers:
+            counts, at = own.singles[feature], own.work[0]["bin"][feature]
+            known, distinct = at != MISSING, min(own.features[feature]["distinct"], BINS)
+        else:
+            counts, at = own.values, event.slot[cell]
+            known, distinct = at >= 0, tables.features[feature]["distinct"]
+        if not known:
+            continue
+        each = unit * max(SMOOTHING / max(distinct, 1), LEAST_SMOOTHING)
+        for label in range(classes):
+            present = load(SPEEDS, own.singles, feature, PRESENT, label) + each * distinct
+            term = log_ratio(load(SPEEDS, counts, at, label) + each, present)
+            store(load(SPEEDS, own.terms, label, 1 + feature) + term, own.terms, label, 1 + feature)
+
+
+@inlined
+def _locate_columns(own: Own) -> None:
+    for feature in range(own.head[0]["paired"]):
+        cell = feature * CELLS + own.work[0]["bin"][feature]
+        own.work[0]["column"][feature] = cell * len(own.classes) * SPEEDS
+
+
+@inlined
+def _row(feature: int, at: int) -> int:
+    """Return the first cell of the counts of a feature's bin with those of earlier features."""
+    return CELLS * (CELLS * feature * (feature - 1) // 2 + feature * at)
+
+
+@inlined
+def _fourfold(lanes: Lanes) -> Lanes:
+    return join(join(lanes, lanes), join(lanes, lanes))
+
+
+@inlined
+def _pair_terms(own: Own, label: int) -> None:
+    """Take four pairs at a time. The terms past the end of a row are meaningless, and have no weight."""
+    work, paired, term = own.work[0], own.head[0]["paired"], (len(own.features) + 4) // 4 * 4
+    column, counts, shares, unit = work["column"], work["counts"], work["shares"], load(SPEEDS, work["unit"])
+    for feature in range(paired):
+        count = load(SPEEDS, own.singles, feature, work["bin"][feature], label)
+        store(count, counts, feature)
+        store(count / (load(SPEEDS, own.singles, feature, PRESENT, label) + unit * 1e-3), shares, feature)
+    smoothing = _fourfold(unit * PAIR_SMOOTHING)
+    for feature in range(1, paired):
+        row = _row(feature, work["bin"][feature])
+        count, share = _fourfold(load(SPEEDS, counts, feature)), _fourfold(load(SPEEDS, shares, feature))
+        for other in range(0, feature, 4):
+            first = load(SPEEDS, own.pairs, row, label, column[other])
+            second = load(SPEEDS, own.pairs, row, label, column[other + 1])
+            third = load(SPEEDS, own.pairs, row, label, column[other + 2])
+            fourth = load(SPEEDS, own.pairs, row, label, column[other + 3])
+            found = join(join(first, second), join(third, fourth))
+            # The lesser is right when the events that have one feature all have the other.
+            expected = least(count * load(WIDE, shares, other), share * load(WIDE, counts, other))
+            store(log_ratio(found + smoothing, expected + smoothing), own.terms, label, term)
+            term += 4
+
+
+@inlined
+def score_counts(tables: Tables, own: Own, event: Event, extent: Extent) -> None:
+    for speed in range(SPEEDS):
+        own.work[0]["unit"][speed] = own.head[0]["units"][speed]
+    _locate_columns(own)
+    _single_terms(tables, own, event, extent)
+    for label in range(tables.head[0]["classes"]):
+        _pair_terms(own, label)
+        score = filled(WIDE, 0.0)
+        for term in range(0, own.terms.shape[1], 4):
+            score += load(WIDE, own.weights, 0, term) * load(WIDE, own.terms, label, term)
+        store(fold(SPEEDS, score), own.class_work[label]["scores"], COUNTS)
+
+
+@inlined
+def _learn_weights(own: Own, classes: int, label: int, weight: float) -> None:
+    """Take an AdaGrad step, whose memory fades so that it never stops. No weight goes below 0."""
+    for other in range(classes):
+        errors = (1.0 * (other == label) - load(SPEEDS, own.class_work[other]["proba"], COUNTS)) * weight
+        store(_fourfold(errors), own.class_work[other]["errors"])
+    for term in range(0, own.terms.shape[1], 4):
+        gradient = filled(WIDE, 0.0)
+        for other in range(classes):
+            gradient += load(WIDE, own.class_work[other]["errors"]) * load(WIDE, own.terms, other, term)
+        squares = load(WIDE, own.weights, 1, term) * (1 - STEP_DECAY) + (gradient * gradient + STEP_DECAY)
+        moved = load(WIDE, own.weights, 0, term) + gradient * load(WIDE, STEPS) / sqrt(squares)
+        store(most(moved, 0.0), own.weights, 0, term)
+        store(squares, own.weights, 1, term)
+
+
+@inlined
+def _shrink(counts: Singles, speed: int) -> None:
+    """Divide by the whole range of the unit, and flush what would be a denormal, which is slow."""
+    for at in range(len(counts)):
+        for label in range(counts.shape[1]):
+            count = float(counts[at, label, speed]) / _RANGE**2
+            counts[at, label, speed] = count if count > 1e-36 else 0.0
+
+
+@inlined
+def _age(own: Own) -> None:
+    """Make the next event count for more than this one."""
+    head = own.head[0]
+    for speed in range(SPEEDS):
+        head["units"][speed] *= head["growths"][speed]
+        if head["units"][speed] > _RANGE:
+            head["units"][speed] /= _RANGE**2
+            for feature in range(len(own.singles)):
+                _shrink(own.singles[feature], speed)
+            _shrink(own.values, speed)
+            _shrink(own.pairs, speed)
+            for label in range(len(own.classes)):
+                own.classes[label]["count"][speed] = float(own.classes[label]["count"][speed]) / _RANGE**2
+
+
+@inlined
+def _add(added: Lanes, counts: Singles) -> None:
+    store(load(SPEEDS, counts) + added, counts)
+
+
+@inlined
+def learn_counts(tables: Tables, own: Own, event: Event, extent: Extent, label: int, weight: float) -> None:
+    """Count the event: in full at the first speed, and at each other by how wrong that expert was."""
+    head, work, worst = own.head[0], own.work[0], 0.0
+    for speed in range(SPEEDS):
+        error = 1.0 - own.class_work[label]["proba"][COUNTS + speed]
+        work["added"][speed] = weight * head["units"][speed] * (error if speed else 1.0)
+        worst = max(worst, error)
+    if worst > NEGLIGIBLE:
+        _learn_weights(own, tables.head[0]["classes"], label, weight)
+    added, tracked = load(SPEEDS, work["added"]), len(own.features)
+    _add(added, own.classes[label]["count"])
+    for cell in range(extent.cells):
+        feature, slot = event.feature[cell], event.slot[cell]
+        if feature < tracked:
+            _add(added, own.singles[feature, PRESENT, label])
+            if cell >= extent.numbers and slot >= 0:
+                _add(added, own.values[slot, label])
+    binned = 0  # The columns are listed anew: learning may have given a feature its bin.
+    for feature in range(tracked):
+        at = work["bin"][feature]
+        if at == MISSING:
+            continue
+        _add(added, own.singles[feature, at, label])
+        if feature < head["paired"]:
+            row = _row(feature, at)
+            for other in range(binned):
+                column = work["column"][other]
+                store(load(SPEEDS, own.pairs, row, label, column) + added, own.pairs, row, label, column)
+            work["column"][binned] = (feature * CELLS + at) * len(own.classes) * SPEEDS
+            binned += 1
+    _age(own)
