@@ -1,0 +1,1 @@
+"""File and Kafka sources and sinks."""
