@@ -1,0 +1,1 @@
+"""The loop that carries events through the stages, and what lets it resume."""

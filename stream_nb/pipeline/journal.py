@@ -1,0 +1,48 @@
+"""The turns since the checkpoint before last, so that a restart reads them in the same order."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+
+from stream_nb.contracts import Positions
+from stream_nb.pipeline.feed import Route
+
+
+class Journal:
+    """A line for each turn, written before its commit.
+
+    It is not synced: a power cut can cost the order of the last turns, but no event.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._routes: dict[int, Route] = {}
+        with (
+            suppress(FileNotFoundError, ValueError),
+            path.open("rb") as file,
+        ):  # A kill can tear the last line.
+            self._routes.update(map(json.loads, file))
+
+    def append(self, turn: int, route: Route) -> None:
+        self._routes[turn] = route
+        with self._path.open("a", encoding="ascii") as file:
+            file.write(json.dumps([turn, route]) + "\n")
+
+    def published_after(self, turn: int, committed: Positions | None) -> list[Route]:
+        """Return the routes after `turn` whose output was published, and forget the later ones."""
+        routes: list[Route] = []
+        while route := self._routes.get(turn + len(routes) + 1):
+            routes.append(route)
+        # Only the last can be unpublished, since each is written after the commit of the one before.
+        if routes and routes[-1]["positions"] != committed:
+            routes.pop()
+        self.keep(range(turn + len(routes) + 1))
+        return routes
+
+    def keep(self, turns: range) -> None:
+        self._routes = {turn: route for turn, route in self._routes.items() if turn in turns}
+        draft = self._path.with_suffix(".draft")
+        draft.write_text(
+            "".join(json.dumps(entry) + "\n" for entry in self._routes.items()), encoding="ascii"
+        )
+        draft.replace(self._path)
