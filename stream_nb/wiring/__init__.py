@@ -1,0 +1,1 @@
+"""From settings to parts that are ready to run."""
