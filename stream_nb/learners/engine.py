@@ -59,14 +59,19 @@ class Engine(abc.ABC):
         """Take over a stored state, raising ValueError, KeyError or TypeError if it does not fit together."""
         self.marginals.load(state["marginals"])
 
+    def entry(self, cells: Cells, job: Job, event: Event) -> Callable[..., int]:
+        """Return the kernel's machine code."""
+        entry = _entry_points.get(kernel := type(self).kernel)
+        if entry is None:
+            examples = self.marginals.tables, self.own, cells._replace(values=np.empty((2, 2))), job, event
+            entry = _entry_points[kernel] = entry_point(kernel, *examples, 0, False)
+        return entry
+
     def bound(
         self, cells: Cells, job: Job, event: Event, start: int = 0, resumed: bool = False
     ) -> partial[int]:
         """Return a call of the kernel that holds until the tables are replaced."""
-        entry = _entry_points.get(kernel := type(self).kernel)
-        if entry is None:
-            examples = self.marginals.tables, self.own, cells._replace(values=np.empty((2, 2))), job, event
-            entry = _entry_points[kernel] = entry_point(kernel, *examples, start, resumed)
+        entry = self.entry(cells, job, event)
         return partial(entry, self.marginals.tables, self.own, cells, job, event, start, resumed)
 
     def runner(self, cells: Cells, job: Job, event: Event) -> Runner:

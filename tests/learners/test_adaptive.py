@@ -141,7 +141,7 @@ def test_it_still_adapts_after_a_long_stream_of_degenerate_features():
     assert graded(model, features, x + y > 1)[0] > 99.5
     assert graded(model, features[:4000], (x - y > 0.2)[:4000])[0] > 96
     own = model._engine.own
-    assert np.linalg.eigvalsh(own.doubts[:, :6, :6]).min() > 0 < np.linalg.eigvalsh(own.head["doubts"]).min()
+    assert np.linalg.eigvalsh(own.doubts[:, :6, :6]).min() > 0 < np.linalg.eigvalsh(own.blend["doubts"]).min()
 
 
 def test_extreme_weights_leave_it_sound():
@@ -191,7 +191,7 @@ def test_a_thousand_classes_fit_the_memory_limit():
 
 @pytest.mark.parametrize(
     ("table_name", "field", "value"),
-    [("head", "paired", 99), ("head", "children", 1), ("head", "boxes", 256), ("features", "bins", 16)],
+    [("head", "paired", 99), ("tree", "children", 1), ("tree", "boxes", 256), ("features", "bins", 16)],
 )
 def test_a_state_that_points_outside_its_tables_is_refused(table_name, field, value):
     state = taught(AdaptiveAODE(), messy_events(3, 50)).state()

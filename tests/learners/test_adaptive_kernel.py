@@ -37,10 +37,10 @@ def test_counts_lines_and_blends():
     model = warmed(rng)
     own = model._engine.own
     # Start the experts afresh, with the bins as they are.
-    own.singles[:] = own.values[:] = own.pairs[:] = own.classes["count"] = own.classes["recent"] = 0
-    own.classes["slopes"], own.doubts[:], own.head["units"], own.head["lead"] = 0, np.eye(16), 1, 0
-    own.head["blends"], own.head["doubts"] = 0.05, np.multiply.outer([0.05, 0.004], np.eye(16))
-    own.head["blends"][0, 0, FAST:] = own.head["blends"][0, 1, FAST + 1] = 0
+    own.singles[:] = own.values[:] = own.pairs[:] = own.priors[:] = own.classes["recent"] = 0
+    own.classes["slopes"], own.doubts[:], own.head["units"], own.blend["lead"] = 0, np.eye(16), 1, 0
+    own.blend["weights"], own.blend["doubts"] = 0.05, np.multiply.outer([0.05, 0.004], np.eye(16))
+    own.blend["weights"][0, 0, FAST:] = own.blend["weights"][0, 1, FAST + 1] = 0
     used = np.flatnonzero(np.isfinite(own.weights[1, :, 0]))
     own.weights[0, used], own.weights[1, used] = np.c_[[1] + [0.7] * 6 + [1 / 3] * 15], 1
 
@@ -121,7 +121,7 @@ def test_prototypes():
     for _ in range(1200):
         x, label = event(rng, int(rng.integers(CLASSES)))
         _, found, seen = asked(model, x)
-        place, relevance = seen["place"][:FEATURES], own.features["relevance"].copy()
+        place, relevance = seen["place"][:FEATURES], own.axes["relevance"].copy()
         used = own.classes["support"] > 0
         before = [own.prototypes[c].T[used[c]] for c in range(CLASSES)]
         support = [own.classes["support"][c][used[c]] for c in range(CLASSES)]
@@ -147,14 +147,14 @@ def test_a_box_splits_where_the_classes_differ_most():
     model = taught(AdaptiveAODE(), [(dict(enumerate(rng.random(3))), at % 2) for at in range(64)])
     own, slices, labels = model._engine.own, [], []
     own.slices[:], own.features["due"] = 0, 10**6
-    while not own.head["splits"]:
+    while not own.tree["splits"]:
         x = rng.random(3)
         labels.append(int(x[1] > 0.7) ^ (rng.random() < 0.2))
         model.learn_one(dict(enumerate(x)), labels[-1])
         standard = (x - own.features["centre"]) / own.features["scale"]
         slices.append(np.clip((standard / 5 + 0.5) * 16, 0, 15).astype(int))
     feature, last = slow.best_cut(np.array(slices), np.array(labels))
-    assert (own.head["tested"][0, 0], own.head["cuts"][0, 0]) == (feature, (last + 1) / 16)
+    assert (own.tree["tested"][0, 0], own.tree["cuts"][0, 0]) == (feature, (last + 1) / 16)
     upper = np.array(labels)[np.array(slices)[:, feature] > last]
     assert own.classes["in_box"][:, 1].tolist() == (np.bincount(upper) / 2).tolist()
 

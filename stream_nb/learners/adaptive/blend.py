@@ -9,12 +9,11 @@ import numpy as np
 
 from stream_nb.compiling import inlined
 from stream_nb.learners.adaptive.kalman import LEAST_CURVATURE, NEGLIGIBLE, narrow, observe, reset
-from stream_nb.learners.adaptive.lanes import exp, filled, load, log, most, store, total
-from stream_nb.learners.adaptive.tables import FAST, NAIVE, NEARBY, RECENT, SCORES, SLOW, Own
-from stream_nb.learners.batch import Event, Job
+from stream_nb.learners.adaptive.lanes import Singles, filled, load, log, store, total
+from stream_nb.learners.adaptive.scores import clip, softmax
+from stream_nb.learners.adaptive.tables import COUNTS, FAST, NAIVE, NEARBY, RECENT, SCORES, SLOW, SPEEDS, Own
+from stream_nb.learners.batch import Job
 
-LOWEST_SCORE = -12.0
-"""Below an expert's best class. It bounds the say of one that is sure and wrong."""
 BLEND_DOUBTS = (0.05, 0.004)
 """The variance of a weight before any event, in the fast and the slow blend."""
 BLEND_DRIFTS = (2e-3, 4e-6)
@@ -25,60 +24,32 @@ MOST_GAIN = 2.0
 
 
 @inlined
-def _clip(own: Own, classes: int) -> None:
-    """Make each lane's scores relative to its best."""
-    best = filled(SCORES, -np.inf)
-    for label in range(classes):
-        best = most(load(SCORES, own.class_work[label]["scores"]), best)
+def blend_scores(own: Own, opinions: Singles, classes: int) -> None:
+    """Add the other experts and the blends to the scores, and fill in every lane's probabilities."""
+    blends = own.blend[0]["weights"]
     for label in range(classes):
         scores = own.class_work[label]["scores"]
-        store(most(load(SCORES, scores) - best, LOWEST_SCORE), scores)
-
-
-@inlined
-def _softmax(own: Own, classes: int) -> None:
-    """Turn each lane of `proba` from scores into probabilities."""
-    best, summed = filled(SCORES, -np.inf), filled(SCORES, 0.0)
-    for label in range(classes):
-        best = most(load(SCORES, own.class_work[label]["proba"]), best)
-    for label in range(classes):
-        proba = own.class_work[label]["proba"]
-        odds = exp(most(load(SCORES, proba) - best, -30.0))
-        store(odds, proba)
-        summed += odds
-    for label in range(classes):
-        proba = own.class_work[label]["proba"]
-        store(load(SCORES, proba) / summed, proba)
-
-
-@inlined
-def blend_scores(own: Own, event: Event, classes: int) -> None:
-    """Add the last experts and the blends to the scores, and fill in every lane's probabilities."""
-    blends, best = own.head[0]["blends"], -np.inf
-    for label in range(classes):
-        best = max(best, event.logs[label])
-    for label in range(classes):
-        scores = own.class_work[label]["scores"]
+        store(load(SPEEDS, opinions, label), scores, COUNTS)
         # The prototypes, boxes and recent labels give amounts. The lanes after theirs are set below.
         store(load(2, own.classes[label]["recent"]) + 0.02, scores, RECENT)
         store(log(load(8, scores, NEARBY)), scores, NEARBY)
-        scores[NAIVE] = event.logs[label] - best if event.logs[label] > best + LOWEST_SCORE else LOWEST_SCORE
+        scores[NAIVE] = opinions[label, SPEEDS]
         scores[FAST] = scores[SLOW] = 0
-    _clip(own, classes)
+    clip(own.class_work, classes)
     for label in range(classes):
         scores = own.class_work[label]["scores"]
         scores[FAST] = total(load(SCORES, scores) * load(SCORES, blends, 0))
-    _clip(own, classes)
+    clip(own.class_work, classes)
     for label in range(classes):
         work = own.class_work[label]
         store(load(SCORES, work["scores"]), work["proba"])
         work["proba"][SLOW] = total(load(SCORES, work["scores"]) * load(SCORES, blends, 1))
-    _softmax(own, classes)
+    softmax(own.class_work, classes)
 
 
 @inlined
 def write_answer(own: Own, classes: int, job: Job, row: int) -> None:
-    odds, summed = np.exp(own.head[0]["lead"]), 0.0
+    odds, summed = np.exp(own.blend[0]["lead"]), 0.0
     for label in range(classes):
         proba = own.class_work[label]["proba"]
         job.proba[row, label] = odds * proba[SLOW] + proba[NAIVE]
@@ -113,15 +84,16 @@ def _recall(own: Own, classes: int, job: Job, row: int) -> int:
 
 @inlined
 def learn_lead(own: Own, label: int, weight: float) -> None:
-    head, right = own.head[0], own.class_work[label]["proba"]
-    lead = head["lead"] + LEAD_STEP * weight * min(np.log(right[SLOW] / right[NAIVE]), MOST_GAIN)
-    head["lead"] = min(max(lead, LEAST_LEAD), MOST_LEAD)
+    blend, right = own.blend[0], own.class_work[label]["proba"]
+    lead = blend["lead"] + LEAD_STEP * weight * min(np.log(right[SLOW] / right[NAIVE]), MOST_GAIN)
+    blend["lead"] = min(max(lead, LEAST_LEAD), MOST_LEAD)
 
 
 @inlined
 def learn_blends(own: Own, classes: int, job: Job, row: int, label: int, weight: float) -> None:
     """Learn from the scores of prediction time. This overwrites the experts' probabilities."""
-    head, margins, direction = own.head[0], own.work[0]["margins"], own.work[0]["direction"]
+    blends, doubts = own.blend[0]["weights"], own.blend[0]["doubts"]
+    margins, direction = own.blend_work[0]["margins"], own.blend_work[0]["direction"]
     classes = _recall(own, classes, job, row)
     if label >= classes or classes < 2:
         return
@@ -129,8 +101,8 @@ def learn_blends(own: Own, classes: int, job: Job, row: int, label: int, weight:
         late, proba = load(SCORES, own.class_work[other]["late"]), own.class_work[other]["proba"]
         store(late, proba)
         for blend in range(2):
-            proba[FAST + blend] = total(late * load(SCORES, head["blends"], blend))
-    _softmax(own, classes)
+            proba[FAST + blend] = total(late * load(SCORES, blends, blend))
+    softmax(own.class_work, classes)
     for blend in range(2):
         # The true class against all the others, each by its probability.
         error, rest = 0.0, filled(SCORES, 0.0)
@@ -146,17 +118,17 @@ def learn_blends(own: Own, classes: int, job: Job, row: int, label: int, weight:
         store(load(SCORES, own.class_work[label]["late"]) - rest / error, margins)
         if blend == 0:
             margins[FAST] = 0  # It is no input to itself.
-        curvature, doubt = weight * error * max(1 - error, LEAST_CURVATURE), head["doubts"][blend]
+        curvature, doubt = weight * error * max(1 - error, LEAST_CURVATURE), doubts[blend]
         reach = observe(doubt, SCORES, margins, curvature, direction)
-        moved = load(SCORES, head["blends"], blend) + load(SCORES, direction) * (weight * error * reach)
-        store(moved, head["blends"], blend)
+        moved = load(SCORES, blends, blend) + load(SCORES, direction) * (weight * error * reach)
+        store(moved, blends, blend)
         narrow(doubt, SCORES, direction, curvature * reach, BLEND_DOUBTS[blend], BLEND_DRIFTS[blend])
 
 
 @inlined
 def doubt_blends(own: Own) -> None:
     for blend in range(2):
-        reset(own.head[0]["doubts"][blend], SCORES, BLEND_DOUBTS[blend])
+        reset(own.blend[0]["doubts"][blend], SCORES, BLEND_DOUBTS[blend])
 
 
 @inlined

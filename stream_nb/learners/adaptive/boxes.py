@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 
 from stream_nb.compiling import inlined
-from stream_nb.learners.adaptive.lanes import filled, find, load, smallest, store
+from stream_nb.learners.adaptive.lanes import Singles, filled, find, load, smallest, store
 from stream_nb.learners.adaptive.tables import BINS, BOX, BOXES, Own
-from stream_nb.learners.counting import NUMBER, Tables
 
 SPAN = 5.0
 """The width of the first box, in standard scores. A box's outer slices take in all that lies beyond."""
@@ -24,34 +23,34 @@ YOUTH, WORN = 65_536, 0.02
 
 Age alone is no reason: until a new tree has grown the blend errs more, enough to set off the drift alarm.
 """
+# For a category and for a number. Tables, since a branch on the kind would often be mispredicted.
+_STRETCH, _SHIFT = np.array([0.5 / BINS, 1 / SPAN]), np.array([-0.5 / BINS, 0.5])
 _ONES_FROM = np.repeat([0, 1], BINS).astype(np.float32)
 
 
 @inlined
-def _position(tables: Tables, own: Own, feature: int) -> Any:
+def _position(own: Own, place: Singles, feature: int) -> Any:
     """Return where the event lies along the first box, from 0 to 1, or NaN."""
-    place = own.work[0]["place"][feature]
-    return (
-        place * (1 / SPAN) + 0.5 if tables.features[feature]["kind"] == NUMBER else (place - 1) * (0.5 / BINS)
-    )
+    kind = own.axes[feature]["is_number"] & 1
+    return place[feature] * _STRETCH[kind] + _SHIFT[kind]
 
 
 @inlined
-def score_boxes(tables: Tables, own: Own) -> None:
-    """Find the event's box. The scores are positive amounts: the blend takes their logarithms."""
-    head, node = own.head[0], 0
-    while head["children"][node]:
-        node = head["children"][node] + (_position(tables, own, head["tested"][node]) > head["cuts"][node])
-    own.work[0]["node"] = node
-    for label in range(tables.head[0]["classes"]):
-        own.class_work[label]["scores"][BOX] = own.classes[label]["in_box"][head["boxes"][node]] + SMOOTHING
+def score_boxes(own: Own, place: Singles, classes: int) -> int:
+    """Return the event's leaf. The scores are positive amounts: the blend takes their logarithms."""
+    tree, node = own.tree[0], 0
+    while tree["children"][node]:
+        node = tree["children"][node] + (_position(own, place, tree["tested"][node]) > tree["cuts"][node])
+    for label in range(classes):
+        own.class_work[label]["scores"][BOX] = own.classes[label]["in_box"][tree["boxes"][node]] + SMOOTHING
+    return node
 
 
 @inlined
 def _best_cut(own: Own, box: int, classes: int) -> tuple[int, int]:
     """Return the feature and the slice after which the classes differ most, or -1 if that may be chance."""
     best, best_feature, best_slice = 0.0, -1, 0
-    for feature in range(own.head[0]["paired"]):
+    for feature in range(own.slices.shape[1]):
         below, events, chi_square, needed = filled(BINS, 0.0), 1e-9, filled(BINS, 0.0), LEAST_CHI_SQUARE
         for label in range(classes):
             below += load(BINS, own.slices, box, feature, label)
@@ -70,7 +69,7 @@ def _best_cut(own: Own, box: int, classes: int) -> tuple[int, int]:
 
 @inlined
 def _empty(own: Own, box: int) -> None:
-    own.head[0]["visits"][box] = 0
+    own.tree[0]["visits"][box] = 0
     for feature in range(own.slices.shape[1]):
         for label in range(own.slices.shape[2]):
             store(filled(BINS, 0.0), own.slices, box, feature, label)
@@ -79,18 +78,18 @@ def _empty(own: Own, box: int) -> None:
 @inlined
 def _split(own: Own, node: int, feature: int, last_slice: int) -> None:
     """Keep the node's box for the lower side, and take a new one for the upper."""
-    head, about = own.head[0], own.features[feature]
-    lower, upper, child = head["boxes"][node], head["splits"] + 1, 2 * head["splits"] + 1
-    head["splits"] += 1
-    head["tested"][node], head["children"][node] = feature, child
-    head["children"][child] = head["children"][child + 1] = 0
-    head["boxes"][child], head["boxes"][child + 1] = lower, upper
-    for other in range(len(own.features)):
+    tree = own.tree[0]
+    lower, upper, child = tree["boxes"][node], tree["splits"] + 1, 2 * tree["splits"] + 1
+    tree["splits"] += 1
+    tree["tested"][node], tree["children"][node] = feature, child
+    tree["children"][child] = tree["children"][child + 1] = 0
+    tree["boxes"][child], tree["boxes"][child + 1] = lower, upper
+    for other in range(len(own.axes)):
         for end in range(2):
-            own.features[other]["ends"][upper, end] = own.features[other]["ends"][lower, end]
-    low, high = about["ends"][lower, 0], about["ends"][lower, 1]
-    head["cuts"][node] = low + (high - low) * (last_slice + 1) / BINS
-    about["ends"][lower, 1] = about["ends"][upper, 0] = head["cuts"][node]
+            own.ends[upper, other, end] = own.ends[lower, other, end]
+    low, high = own.ends[lower, feature, 0], own.ends[lower, feature, 1]
+    tree["cuts"][node] = low + (high - low) * (last_slice + 1) / BINS
+    own.ends[lower, feature, 1] = own.ends[upper, feature, 0] = tree["cuts"][node]
     for label in range(len(own.classes)):
         below, count = (
             own.slices[lower, feature, label, last_slice],
@@ -106,41 +105,41 @@ def _split(own: Own, node: int, feature: int, last_slice: int) -> None:
 
 @inlined
 def _replant(own: Own) -> None:
-    head = own.head[0]
-    head["splits"] = head["age"] = head["children"][0] = head["boxes"][0] = 0
-    for feature in range(len(own.features)):
-        own.features[feature]["ends"][0, 0], own.features[feature]["ends"][0, 1] = 0, 1
+    tree = own.tree[0]
+    tree["splits"] = tree["age"] = tree["children"][0] = tree["boxes"][0] = 0
+    for feature in range(len(own.axes)):
+        own.ends[0, feature, 0], own.ends[0, feature, 1] = 0, 1
     for label in range(len(own.classes)):
         own.classes[label]["in_box"][0] = 0
     _empty(own, 0)
 
 
 @inlined
-def learn_boxes(tables: Tables, own: Own, label: int, weight: float) -> bool:
+def learn_boxes(own: Own, place: Singles, node: int, classes: int, label: int, weight: float) -> bool:
     """Return whether a long calm has ended: the tree was past its youth, and has gone stale."""
-    head, classes, node = own.head[0], tables.head[0]["classes"], own.work[0]["node"]
-    box, error = head["boxes"][node], 1.0 - own.class_work[label]["proba"][BOX]
+    tree = own.tree[0]
+    box, error = tree["boxes"][node], 1.0 - own.class_work[label]["proba"][BOX]
     for other in range(classes):
         own.classes[other]["in_box"][box] = max(own.classes[other]["in_box"][box] * FADING, 1e-9)
     own.classes[label]["in_box"][box] += weight
-    if head["splits"] < BOXES - 1:
-        for feature in range(head["paired"]):
-            low, high = own.features[feature]["ends"][box, 0], own.features[feature]["ends"][box, 1]
-            within = (_position(tables, own, feature) - low) / (high - low) * BINS
+    if tree["splits"] < BOXES - 1:
+        for feature in range(own.slices.shape[1]):
+            low, high = own.ends[box, feature, 0], own.ends[box, feature, 1]
+            within = (_position(own, place, feature) - low) / (high - low) * BINS
             if not np.isnan(within):
                 added = load(BINS, _ONES_FROM, BINS - int(min(max(within, 0.0), BINS - 1.0))) * weight
                 store(load(BINS, own.slices, box, feature, label) + added, own.slices, box, feature, label)
-        head["visits"][box] += 1
-        if head["visits"][box] % TRY_EVERY == 0:
+        tree["visits"][box] += 1
+        if tree["visits"][box] % TRY_EVERY == 0:
             feature, last_slice = _best_cut(own, box, classes)
             if feature >= 0:
                 _split(own, node, feature, last_slice)
-    head["age"] += 1
-    head["recent_error"] += (error - head["recent_error"]) / min(head["age"], 128)
-    head["usual_error"] += (error - head["usual_error"]) / min(head["age"], 1024)
-    is_young, is_stale = head["age"] <= YOUTH, head["recent_error"] > head["usual_error"] + STALE
+    tree["age"] += 1
+    tree["recent_error"] += (error - tree["recent_error"]) / min(tree["age"], 128)
+    tree["usual_error"] += (error - tree["usual_error"]) / min(tree["age"], 1024)
+    is_young, is_stale = tree["age"] <= YOUTH, tree["recent_error"] > tree["usual_error"] + STALE
     if is_young:
-        head["young_error"] += (error - head["young_error"]) / head["age"]
-    if is_stale or (head["age"] % YOUTH == 0 and head["usual_error"] > head["young_error"] + WORN):
+        tree["young_error"] += (error - tree["young_error"]) / tree["age"]
+    if is_stale or (tree["age"] % YOUTH == 0 and tree["usual_error"] > tree["young_error"] + WORN):
         _replant(own)
     return bool(is_stale and not is_young)

@@ -22,7 +22,8 @@ from stream_nb.learners.adaptive.lanes import (
     sqrt,
     store,
 )
-from stream_nb.learners.adaptive.tables import BINS, CELLS, COUNTS, MISSING, PRESENT, SPEEDS, WIDE, Own
+from stream_nb.learners.adaptive.scores import clip, softmax
+from stream_nb.learners.adaptive.tables import BINS, CELLS, MISSING, PRESENT, SPEEDS, WIDE, Own
 from stream_nb.learners.batch import Event
 from stream_nb.learners.counting import Extent, Tables
 
@@ -45,7 +46,7 @@ def _single_terms(tables: Tables, own: Own, event: Event, extent: Extent) -> Non
     for label in range(classes):
         for term in range(0, 1 + tracked, 4):
             store(filled(WIDE, 0.0), own.terms, label, term)
-        store(log_ratio(load(SPEEDS, own.classes[label]["count"]) + unit * SMOOTHING, unit), own.terms, label)
+        store(log_ratio(load(SPEEDS, own.priors, label) + unit * SMOOTHING, unit), own.terms, label)
     for cell in range(extent.cells):
         feature = event.feature[cell]
         if feature >= tracked:
@@ -69,7 +70,7 @@ def _single_terms(tables: Tables, own: Own, event: Event, extent: Extent) -> Non
 def _locate_columns(own: Own) -> None:
     for feature in range(own.head[0]["paired"]):
         cell = feature * CELLS + own.work[0]["bin"][feature]
-        own.work[0]["column"][feature] = cell * len(own.classes) * SPEEDS
+        own.work[0]["column"][feature] = cell * len(own.priors) * SPEEDS
 
 
 @inlined
@@ -84,9 +85,15 @@ def _fourfold(lanes: Lanes) -> Lanes:
 
 
 @inlined
-def _pair_terms(own: Own, label: int) -> None:
-    """Take four pairs at a time. The terms past the end of a row are meaningless, and have no weight."""
-    work, paired, term = own.work[0], own.head[0]["paired"], (len(own.features) + 4) // 4 * 4
+def _score_class(own: Own, label: int) -> Lanes:
+    """Weigh the single terms, then work out and weigh the pairs', four at a time.
+
+    The terms past the end of a row are meaningless, and have no weight.
+    """
+    work, paired, term, score = own.work[0], own.head[0]["paired"], 0, filled(WIDE, 0.0)
+    while term <= len(own.features):
+        score += load(WIDE, own.weights, 0, term) * load(WIDE, own.terms, label, term)
+        term += 4
     column, counts, shares, unit = work["column"], work["counts"], work["shares"], load(SPEEDS, work["unit"])
     for feature in range(paired):
         count = load(SPEEDS, own.singles, feature, work["bin"][feature], label)
@@ -104,8 +111,11 @@ def _pair_terms(own: Own, label: int) -> None:
             found = join(join(first, second), join(third, fourth))
             # The lesser is right when the events that have one feature all have the other.
             expected = least(count * load(WIDE, shares, other), share * load(WIDE, counts, other))
-            store(log_ratio(found + smoothing, expected + smoothing), own.terms, label, term)
+            terms = log_ratio(found + smoothing, expected + smoothing)
+            store(terms, own.terms, label, term)
+            score += load(WIDE, own.weights, 0, term) * terms
             term += 4
+    return fold(SPEEDS, score)
 
 
 @inlined
@@ -115,23 +125,27 @@ def score_counts(tables: Tables, own: Own, event: Event, extent: Extent) -> None
     _locate_columns(own)
     _single_terms(tables, own, event, extent)
     for label in range(tables.head[0]["classes"]):
-        _pair_terms(own, label)
-        score = filled(WIDE, 0.0)
-        for term in range(0, own.terms.shape[1], 4):
-            score += load(WIDE, own.weights, 0, term) * load(WIDE, own.terms, label, term)
-        store(fold(SPEEDS, score), own.class_work[label]["scores"], COUNTS)
+        store(_fourfold(_score_class(own, label)), own.count_work[label]["scores"])
+
+
+@inlined
+def _find_proba(own: Own, classes: int) -> None:
+    clip(own.count_work, classes)
+    for label in range(classes):
+        store(load(WIDE, own.count_work[label]["scores"]), own.count_work[label]["proba"])
+    softmax(own.count_work, classes)
 
 
 @inlined
 def _learn_weights(own: Own, classes: int, label: int, weight: float) -> None:
     """Take an AdaGrad step, whose memory fades so that it never stops. No weight goes below 0."""
     for other in range(classes):
-        errors = (1.0 * (other == label) - load(SPEEDS, own.class_work[other]["proba"], COUNTS)) * weight
-        store(_fourfold(errors), own.class_work[other]["errors"])
+        work = own.count_work[other]
+        store((1.0 * (other == label) - load(WIDE, work["proba"])) * weight, work["errors"])
     for term in range(0, own.terms.shape[1], 4):
         gradient = filled(WIDE, 0.0)
         for other in range(classes):
-            gradient += load(WIDE, own.class_work[other]["errors"]) * load(WIDE, own.terms, other, term)
+            gradient += load(WIDE, own.count_work[other]["errors"]) * load(WIDE, own.terms, other, term)
         squares = load(WIDE, own.weights, 1, term) * (1 - STEP_DECAY) + (gradient * gradient + STEP_DECAY)
         moved = load(WIDE, own.weights, 0, term) + gradient * load(WIDE, STEPS) / sqrt(squares)
         store(most(moved, 0.0), own.weights, 0, term)
@@ -159,8 +173,8 @@ def _age(own: Own) -> None:
                 _shrink(own.singles[feature], speed)
             _shrink(own.values, speed)
             _shrink(own.pairs, speed)
-            for label in range(len(own.classes)):
-                own.classes[label]["count"][speed] = float(own.classes[label]["count"][speed]) / _RANGE**2
+            for label in range(len(own.priors)):
+                own.priors[label, speed] = float(own.priors[label, speed]) / _RANGE**2
 
 
 @inlined
@@ -172,14 +186,15 @@ def _add(added: Lanes, counts: Singles) -> None:
 def learn_counts(tables: Tables, own: Own, event: Event, extent: Extent, label: int, weight: float) -> None:
     """Count the event: in full at the first speed, and at each other by how wrong that expert was."""
     head, work, worst = own.head[0], own.work[0], 0.0
+    _find_proba(own, tables.head[0]["classes"])
     for speed in range(SPEEDS):
-        error = 1.0 - own.class_work[label]["proba"][COUNTS + speed]
+        error = 1.0 - own.count_work[label]["proba"][speed]
         work["added"][speed] = weight * head["units"][speed] * (error if speed else 1.0)
         worst = max(worst, error)
     if worst > NEGLIGIBLE:
         _learn_weights(own, tables.head[0]["classes"], label, weight)
     added, tracked = load(SPEEDS, work["added"]), len(own.features)
-    _add(added, own.classes[label]["count"])
+    _add(added, own.priors[label])
     for cell in range(extent.cells):
         feature, slot = event.feature[cell], event.slot[cell]
         if feature < tracked:
@@ -197,6 +212,6 @@ def learn_counts(tables: Tables, own: Own, event: Event, extent: Extent, label: 
             for other in range(binned):
                 column = work["column"][other]
                 store(load(SPEEDS, own.pairs, row, label, column) + added, own.pairs, row, label, column)
-            work["column"][binned] = (feature * CELLS + at) * len(own.classes) * SPEEDS
+            work["column"][binned] = (feature * CELLS + at) * len(own.priors) * SPEEDS
             binned += 1
     _age(own)

@@ -2,7 +2,7 @@
 
 from stream_nb.compiling import inlined
 from stream_nb.learners.adaptive.kalman import LEAST_CURVATURE, NEGLIGIBLE, narrow, observe, reset
-from stream_nb.learners.adaptive.lanes import filled, load, store, total
+from stream_nb.learners.adaptive.lanes import Singles, filled, load, store, total
 from stream_nb.learners.adaptive.tables import LINEAR, LINES, WIDE, Own
 
 SLOPE_DOUBT = 1.0
@@ -12,8 +12,7 @@ DRIFTS = (1e-6, 1e-4, 3e-2)
 
 
 @inlined
-def score_lines(own: Own, classes: int) -> None:
-    standard = own.work[0]["standard"]
+def score_lines(own: Own, standard: Singles, classes: int) -> None:
     for label in range(classes):
         for line in range(LINES):
             score = filled(WIDE, 0.0)
@@ -23,8 +22,8 @@ def score_lines(own: Own, classes: int) -> None:
 
 
 @inlined
-def learn_lines(own: Own, classes: int, label: int, weight: float) -> None:
-    size, standard, direction = 1 + own.head[0]["tracked"], own.work[0]["standard"], own.work[0]["direction"]
+def learn_lines(own: Own, standard: Singles, classes: int, label: int, weight: float) -> None:
+    size, direction = 1 + len(own.axes), own.blend_work[0]["direction"]
     for line in range(LINES):
         error, variance = 1.0 - own.class_work[label]["proba"][LINEAR + line], 0.0
         if error < NEGLIGIBLE:
@@ -46,7 +45,7 @@ def learn_lines(own: Own, classes: int, label: int, weight: float) -> None:
 
 @inlined
 def restart_lines(own: Own) -> None:
-    size = 1 + own.head[0]["tracked"]
+    size = 1 + len(own.axes)
     for line in range(LINES):
         reset(own.doubts[line], size, SLOPE_DOUBT)
         for label in range(len(own.classes)):

@@ -116,6 +116,6 @@ def fit_lifts(tables: Tables, own: Own, feature: int, fading: float) -> None:
 
 @inlined
 def forget_strips(own: Own, feature: int) -> None:
-    for label in range(len(own.classes)):
+    for label in range(len(own.priors)):
         store(filled(STRIPS, 0.0), own.strips, feature, label)
         store(filled(STRIPS, 0.0), own.lifts, feature, label)

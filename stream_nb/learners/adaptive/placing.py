@@ -9,7 +9,8 @@ import numpy as np
 
 from stream_nb.compiling import inlined
 from stream_nb.learners.adaptive.naive import fit_lifts, forget_strips
-from stream_nb.learners.adaptive.skew import is_skewed, take_logarithms
+from stream_nb.learners.adaptive.notes import rescale
+from stream_nb.learners.adaptive.skew import is_skewed, logarithm, take_logarithms
 from stream_nb.learners.adaptive.tables import BINS, MISSING, PROTOTYPES, SAMPLE, Own
 from stream_nb.learners.batch import Event
 from stream_nb.learners.counting import Extent, Tables
@@ -107,7 +108,7 @@ def _cut_evenly(about: Any, size: int) -> None:
 
 @inlined
 def _standardise(own: Own, feature: int, size: int) -> None:
-    """Take the sample's winsorised mean and deviation, and restate the prototypes in them."""
+    """Take the sample's winsorised mean and deviation."""
     about, tail = own.features[feature], size // 100
     sample, centre, squares = about["sample"], 0.0, 0.0
     for at in range(size):
@@ -120,12 +121,18 @@ def _standardise(own: Own, feature: int, size: int) -> None:
     tolerance = 2 * TOLERANCE if about["seen"] > SETTLED else TOLERANCE
     if max(abs(centre - old_centre), abs(scale - old_scale)) < tolerance * old_scale:
         return
-    about["centre"], about["scale"] = centre, scale
+    rescale(own, feature, centre, scale)
     forget_strips(own, feature)
+
+
+@inlined
+def move_prototypes(own: Own, move: Any) -> None:
+    """Restate the prototypes in a number's new scale. This is the blending half's to call."""
     for label in range(len(own.classes)):
-        places = own.prototypes[label, feature]
+        places = own.prototypes[label, move["feature"]]
         for at in range(PROTOTYPES):
-            places[at] = _standard(about, old_centre + float(places[at]) * old_scale)
+            value = move["old_centre"] + float(places[at]) * move["old_scale"]
+            places[at] = logarithm(move, value) if move["step"] > 0 else _standard(move, value)
 
 
 @inlined

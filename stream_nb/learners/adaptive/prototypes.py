@@ -5,9 +5,8 @@ from typing import Any
 import numpy as np
 
 from stream_nb.compiling import inlined
-from stream_nb.learners.adaptive.lanes import find, least, load, smallest, store, total
+from stream_nb.learners.adaptive.lanes import Singles, find, least, load, smallest, store, total
 from stream_nb.learners.adaptive.tables import NEARBY, PROTOTYPES, Own
-from stream_nb.learners.counting import NUMBER, Tables
 
 VACANT = 1e5
 """Farther than any prototype can be."""
@@ -24,22 +23,22 @@ RELEVANCE_STEP, LEAST_RELEVANCE = 0.05, 0.01
 
 
 @inlined
-def score_prototypes(tables: Tables, own: Own) -> None:
+def score_prototypes(own: Own, place: Singles, classes: int) -> None:
     """Score a class by its nearest prototype, and by all its support under a wide and a narrow kernel.
 
     The scores are positive amounts: the blend takes their logarithms.
     """
-    place, classes, closest = own.work[0]["place"], tables.head[0]["classes"], np.inf
+    closest = np.inf
     for label in range(classes):
         distances = load(PROTOTYPES, own.classes[label]["vacancy"])
-        for feature in range(own.head[0]["tracked"]):
+        for feature in range(len(own.axes)):
             if np.isnan(place[feature]):
                 continue
             gaps = load(PROTOTYPES, own.prototypes, label, feature) - place[feature]
-            if tables.features[feature]["kind"] == NUMBER:
-                distances += gaps * gaps * own.features[feature]["relevance"]
+            if own.axes[feature]["is_number"]:
+                distances += gaps * gaps * own.axes[feature]["relevance"]
             else:
-                distances += least(gaps * gaps, MISMATCH) * own.features[feature]["relevance"]
+                distances += least(gaps * gaps, MISMATCH) * own.axes[feature]["relevance"]
         store(distances, own.class_work[label]["distances"])
         own.class_work[label]["nearest"] = smallest(distances)
         closest = min(closest, own.class_work[label]["nearest"])
@@ -59,55 +58,55 @@ def _nearest(own: Own, label: int) -> int:
 
 
 @inlined
-def _apart(tables: Tables, own: Own, feature: int, label: int, prototype: int) -> Any:
-    gap = own.prototypes[label, feature, prototype] - own.work[0]["place"][feature]
-    return gap * gap if tables.features[feature]["kind"] == NUMBER else min(gap * gap, MISMATCH)
+def _apart(own: Own, place: Singles, feature: int, label: int, prototype: int) -> Any:
+    gap = own.prototypes[label, feature, prototype] - place[feature]
+    return gap * gap if own.axes[feature]["is_number"] else min(gap * gap, MISMATCH)
 
 
 @inlined
-def _learn_relevance(tables: Tables, own: Own, label: int, hit: int, rival: int, miss: int) -> None:
+def _learn_relevance(own: Own, place: Singles, label: int, hit: int, rival: int, miss: int) -> None:
     """Favour the features in which the class's nearest prototype is nearer than the other classes'."""
     per_hit, per_miss = 1.0 / own.class_work[label]["nearest"], 1.0 / own.class_work[rival]["nearest"]
     balance = per_hit / (per_hit + per_miss)
     step, summed = 4 * balance * (1 - balance) * RELEVANCE_STEP, 0.0
-    for feature in range(len(own.features)):
-        about = own.features[feature]
-        if not np.isnan(own.work[0]["place"][feature]):
-            gain = _apart(tables, own, feature, rival, miss) * per_miss
-            gain -= _apart(tables, own, feature, label, hit) * per_hit
+    for feature in range(len(own.axes)):
+        about = own.axes[feature]
+        if not np.isnan(place[feature]):
+            gain = _apart(own, place, feature, rival, miss) * per_miss
+            gain -= _apart(own, place, feature, label, hit) * per_hit
             about["relevance"] *= 1 + step * min(max(about["relevance"] * gain, -1.0), 1.0)
         summed += about["relevance"]
-    for feature in range(len(own.features)):
-        about = own.features[feature]
-        about["relevance"] = max(about["relevance"] * (len(own.features) / summed), LEAST_RELEVANCE)
+    for feature in range(len(own.axes)):
+        about = own.axes[feature]
+        about["relevance"] = max(about["relevance"] * (len(own.axes) / summed), LEAST_RELEVANCE)
 
 
 @inlined
-def learn_prototypes(tables: Tables, own: Own, label: int, weight: float) -> None:
+def learn_prototypes(own: Own, place: Singles, classes: int, label: int, weight: float) -> None:
     """Move the nearest prototype if it has the right class. If not, replace the one longest unused."""
     rival, rivals_distance = -1, VACANT
-    for other in range(tables.head[0]["classes"]):
+    for other in range(classes):
         if other != label and own.class_work[other]["nearest"] < rivals_distance:
             rival, rivals_distance = other, own.class_work[other]["nearest"]
-    about, place, distance = own.classes[label], own.work[0]["place"], own.class_work[label]["nearest"]
+    about, distance = own.classes[label], own.class_work[label]["nearest"]
     hit, last_used = _nearest(own, label), load(PROTOTYPES, about["last_used"]) - 1
     if rival >= 0 and distance < VACANT:
         miss = _nearest(own, rival)
-        _learn_relevance(tables, own, label, hit, rival, miss)
+        _learn_relevance(own, place, label, hit, rival, miss)
         if rivals_distance < distance:
             own.classes[rival]["support"][miss] = max(own.classes[rival]["support"][miss] / 2, 1e-3)
     if rival >= 0 and distance < CLEARLY_NEARER * rivals_distance:
         about["support"][hit] = min(about["support"][hit] + weight, MOST_SUPPORT)
         share = min(weight / about["support"][hit], 1.0)
-        for feature in range(len(own.features)):
-            if tables.features[feature]["kind"] == NUMBER and not np.isnan(place[feature]):
+        for feature in range(len(own.axes)):
+            if own.axes[feature]["is_number"] and not np.isnan(place[feature]):
                 own.prototypes[label, feature, hit] += share * (
                     place[feature] - own.prototypes[label, feature, hit]
                 )
     else:
         hit = find(last_used, smallest(last_used))
         about["support"][hit], about["vacancy"][hit] = min(weight, MOST_SUPPORT), TOUCHING
-        for feature in range(len(own.features)):
+        for feature in range(len(own.axes)):
             own.prototypes[label, feature, hit] = 0 if np.isnan(place[feature]) else place[feature]
     store(last_used, about["last_used"])
     about["last_used"][hit] = 0

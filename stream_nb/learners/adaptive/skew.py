@@ -9,7 +9,8 @@ import numpy as np
 
 from stream_nb.compiling import inlined
 from stream_nb.learners.adaptive.naive import forget_strips
-from stream_nb.learners.adaptive.tables import BINS, PROTOTYPES, Own
+from stream_nb.learners.adaptive.notes import rescale
+from stream_nb.learners.adaptive.tables import BINS, Own
 from stream_nb.learners.batch import Event
 from stream_nb.learners.counting import MEAN, SQUARES, WEIGHT, Extent, Tables
 
@@ -17,7 +18,7 @@ LEAST_SAMPLE = 100
 
 
 @inlined
-def _logarithm(about: Any, value: float) -> Any:
+def logarithm(about: Any, value: float) -> Any:
     """Return ln(1 + steps above the origin), mirrored below it."""
     steps = (value - about["origin"]) / about["step"]
     return np.copysign(np.log(1 + min(abs(steps), 1e300)), steps)
@@ -27,7 +28,7 @@ def _logarithm(about: Any, value: float) -> Any:
 def unskew_event(own: Own, event: Event, extent: Extent) -> None:
     for cell in range(extent.numbers):
         if event.feature[cell] < len(own.features) and own.features[event.feature[cell]]["step"] > 0:
-            event.value[cell] = _logarithm(own.features[event.feature[cell]], event.value[cell])
+            event.value[cell] = logarithm(own.features[event.feature[cell]], event.value[cell])
 
 
 @inlined
@@ -53,7 +54,7 @@ def _restate_gaussians(tables: Tables, about: Any, feature: int) -> None:
         if moments[WEIGHT] > 0:
             height = about["step"] + abs(moments[MEAN] - about["origin"])
             variance = 2 * np.log(np.hypot(1.0, np.sqrt(moments[SQUARES] / moments[WEIGHT]) / height))
-            moments[MEAN] = _logarithm(about, moments[MEAN]) - variance / 2
+            moments[MEAN] = logarithm(about, moments[MEAN]) - variance / 2
             moments[SQUARES] = variance * moments[WEIGHT]
             mean, within = (
                 mean + moments[MEAN] * moments[WEIGHT] / overall["weight"],
@@ -64,8 +65,8 @@ def _restate_gaussians(tables: Tables, about: Any, feature: int) -> None:
         gap = tables.moments[feature, label, MEAN] - mean
         overall["squares"] += tables.moments[feature, label, WEIGHT] * gap * gap
     overall["lowest"], overall["highest"] = (
-        _logarithm(about, overall["lowest"]),
-        _logarithm(about, overall["highest"]),
+        logarithm(about, overall["lowest"]),
+        logarithm(about, overall["highest"]),
     )
 
 
@@ -80,12 +81,9 @@ def take_logarithms(tables: Tables, own: Own, feature: int, size: int, value: fl
         about["origin"] = lowest
         about["step"] = max((sample[size // 20] - lowest) / 2, (median - lowest) / 100, 1e-300)
     for at in range(size):
-        sample[at] = _logarithm(about, sample[at])
-    for label in range(len(own.classes)):
-        places = own.prototypes[label, feature]
-        for at in range(PROTOTYPES):
-            places[at] = _logarithm(about, about["centre"] + float(places[at]) * about["scale"])
-    about["centre"], about["scale"] = 0, 1
+        sample[at] = logarithm(about, sample[at])
+    move = rescale(own, feature, 0.0, 1.0)
+    move["origin"], move["step"] = about["origin"], about["step"]
     forget_strips(own, feature)
     _restate_gaussians(tables, about, feature)
-    return _logarithm(about, value)
+    return logarithm(about, value)

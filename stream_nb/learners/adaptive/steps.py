@@ -1,6 +1,10 @@
-"""The adaptive learner's kernel."""
+"""The adaptive learner's kernel, in two halves.
 
-from stream_nb.compiling import kernel
+The counting half places each event, runs the experts that count, and notes the results on a page. The
+blending half reads the page, runs the other experts and answers. Nothing flows back, so it may lag behind.
+"""
+
+from stream_nb.compiling import inlined, kernel
 from stream_nb.learners.adaptive import simd  # noqa: F401
 from stream_nb.learners.adaptive.blend import (
     blend_scores,
@@ -14,10 +18,11 @@ from stream_nb.learners.adaptive.boxes import learn_boxes, score_boxes
 from stream_nb.learners.adaptive.counts import learn_counts, score_counts
 from stream_nb.learners.adaptive.lines import learn_lines, restart_lines, score_lines
 from stream_nb.learners.adaptive.naive import learn_naive, score_naive
-from stream_nb.learners.adaptive.placing import learn_places, place_event
+from stream_nb.learners.adaptive.notes import is_page_full, note_opinions, note_place
+from stream_nb.learners.adaptive.placing import learn_places, move_prototypes, place_event
 from stream_nb.learners.adaptive.prototypes import learn_prototypes, score_prototypes
 from stream_nb.learners.adaptive.skew import unskew_event
-from stream_nb.learners.adaptive.tables import Own
+from stream_nb.learners.adaptive.tables import BLENDING, COUNTING, LEARNED, PLACE, SCORED, STANDARD, Own
 from stream_nb.learners.batch import Cells, Event, Job
 from stream_nb.learners.counting import Tables, count_event, lacks_room, read_event
 from stream_nb.learners.likelihood import weigh_numbers
@@ -26,41 +31,74 @@ from stream_nb.lowering import ShortLoops
 _LIGHTEST, _HEAVIEST = 1e-6, 1e4  # The sample weights that float32 tables can take.
 
 
-@kernel(allocates=False, pipeline_class=ShortLoops)
-def run(tables: Tables, own: Own, cells: Cells, job: Job, event: Event, start: int, resumed: bool) -> int:
-    classes = tables.head[0]["classes"]
+@inlined
+def _weight(job: Job, step: int) -> float:
+    return float(min(max(job.weight[step], _LIGHTEST), _HEAVIEST))
+
+
+@inlined
+def _count(tables: Tables, own: Own, cells: Cells, job: Job, event: Event, start: int, resumed: bool) -> int:
+    page, classes = own.page[0], tables.head[0]["classes"]
     for step in range(start, len(job.row)):
-        row, fresh = job.row[step], step > start or not resumed
-        extent = read_event(tables, cells, row, event)
+        if is_page_full(own):
+            return step
+        page["steps"] += 1
+        extent = read_event(tables, cells, job.row[step], event)
         unskew_event(own, event, extent)
-        if classes:
-            weigh_numbers(tables, event, extent)
-            place_event(tables, own, event, extent)
-            score_naive(tables, own, event, extent)
-            score_counts(tables, own, event, extent)
-            score_lines(own, classes)
-            score_prototypes(tables, own)
-            score_boxes(tables, own)
-            blend_scores(own, event, classes)
-            if fresh and job.predict[step]:
-                write_answer(own, classes, job, row)
+        weigh_numbers(tables, event, extent)
+        place_event(tables, own, event, extent)
+        score_naive(tables, own, event, extent)
+        score_counts(tables, own, event, extent)
+        note_place(own, step - start, SCORED)
+        note_opinions(own, step - start, event, classes)
         if job.label[step] < 0:
             continue
-        label = job.classes[job.label[step]]
-        if fresh and lacks_room(tables, extent, label):
+        label, weight = job.classes[job.label[step]], _weight(job, step)
+        if (step > start or not resumed) and lacks_room(tables, extent, label):
             return step
-        weight = min(max(job.weight[step], _LIGHTEST), _HEAVIEST)
         learn_naive(tables, own, event, extent, label, weight)
         count_event(tables, event, extent, label, job.weight[step])
         learn_places(tables, own, event, extent)
         learn_counts(tables, own, event, extent, label, weight)
-        learn_lines(own, classes, label, weight)
-        learn_prototypes(tables, own, label, weight)
-        if learn_boxes(tables, own, label, weight):  # What a long calm made certain would be slow to unlearn.
-            restart_lines(own)
+        note_place(own, step - start, LEARNED)
+    return len(job.row)
+
+
+@inlined
+def _blend(own: Own, job: Job, classes: int, start: int, resumed: bool) -> None:
+    page, moved = own.page[0], 0
+    for note in range(page["steps"]):
+        step, fresh, places = start + note, note > 0 or not resumed, own.places[note]
+        score_lines(own, places[SCORED, STANDARD], classes)
+        score_prototypes(own, places[SCORED, PLACE], classes)
+        leaf = score_boxes(own, places[SCORED, PLACE], classes)
+        blend_scores(own, own.opinions[note], classes)
+        if fresh and job.predict[step]:
+            write_answer(own, classes, job, job.row[step])
+        if job.label[step] < 0 or step == page["reached"]:
+            continue
+        while moved < page["moves"] and own.moves[moved]["note"] == note:
+            move_prototypes(own, own.moves[moved])
+            moved += 1
+        label, weight = job.classes[job.label[step]], _weight(job, step)
+        learn_lines(own, places[LEARNED, STANDARD], classes, label, weight)
+        learn_prototypes(own, places[LEARNED, PLACE], classes, label, weight)
+        if learn_boxes(own, places[LEARNED, PLACE], leaf, classes, label, weight):
+            restart_lines(own)  # What a long calm made certain would be slow to unlearn.
             doubt_blends(own)
         learn_recent(own, classes, label)
         if fresh:  # After room was made, the scores are no longer those that a prediction saw.
             learn_lead(own, label, weight)
-            learn_blends(own, classes, job, row, label, weight)
-    return len(job.row)
+            learn_blends(own, classes, job, job.row[step], label, weight)
+
+
+@kernel(allocates=False, pipeline_class=ShortLoops)
+def run(tables: Tables, own: Own, cells: Cells, job: Job, event: Event, start: int, resumed: bool) -> int:
+    """Do one page of steps. The halves share a kernel so that an event alone costs one call."""
+    page, classes = own.page[0], tables.head[0]["classes"]
+    if page["half"] != BLENDING:
+        page["steps"] = page["moves"] = 0
+        page["reached"] = _count(tables, own, cells, job, event, start, resumed)
+    if page["half"] != COUNTING and classes:
+        _blend(own, job, classes, start, resumed)
+    return int(page["reached"])

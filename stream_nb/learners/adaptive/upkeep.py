@@ -14,6 +14,7 @@ from stream_nb.learners.adaptive.boxes import YOUTH
 from stream_nb.learners.adaptive.counts import HALF_LIVES
 from stream_nb.learners.adaptive.lines import SLOPE_DOUBT
 from stream_nb.learners.adaptive.prototypes import VACANT
+from stream_nb.learners.adaptive.relay import relay
 from stream_nb.learners.adaptive.tables import (
     BINS,
     BOXES,
@@ -27,14 +28,18 @@ from stream_nb.learners.adaptive.tables import (
     SCORES,
     SCRATCH,
     SPEEDS,
+    Layout,
     Own,
+    aligned,
     layout,
+    layout_bytes,
     padded,
     pair_cells,
 )
 from stream_nb.learners.arrays import check_range, checked
-from stream_nb.learners.batch import Integers
-from stream_nb.learners.engine import Engine
+from stream_nb.learners.batch import Cells, Event, Integers, Job
+from stream_nb.learners.counting import NUMBER
+from stream_nb.learners.engine import Engine, Runner
 from stream_nb.learners.frames import Encoded
 from stream_nb.learners.marginals import Change, Marginals
 
@@ -42,20 +47,8 @@ from stream_nb.learners.marginals import Change, Marginals
 _MOST_CLASS_FEATURES, _MOST_CLASS_PAIRS = 16_384, 4_096
 
 
-def _aligned(dtype: Any, shape: tuple[int, ...], old: NDArray[Any] | None = None) -> NDArray[Any]:
-    """Return zeros that start at a cache line, with what fits of `old` in their corner."""
-    size = math.prod(shape) * np.dtype(dtype).itemsize
-    memory = np.zeros(size + 64, np.uint8)
-    array: NDArray[Any] = np.ndarray(shape, dtype, memory, -memory.ctypes.data % 64)
-    if old is not None:
-        corner = tuple(slice(min(sizes)) for sizes in zip(shape, old.shape, strict=True))
-        array[corner] = old[corner]
-    return array
-
-
 def _bytes(tracked: int, paired: int, classes: int) -> int:
-    tables = layout(tracked, paired, classes, slots=0).values()
-    return sum(math.prod(shape) * np.dtype(dtype).itemsize for dtype, shape in tables)
+    return layout_bytes(layout(tracked, paired, classes, slots=0))
 
 
 def _first_weights(tracked: int, paired: int) -> NDArray[np.float32]:
@@ -65,13 +58,13 @@ def _first_weights(tracked: int, paired: int) -> NDArray[np.float32]:
     return np.stack([weights, np.where(weights > 0, 1, np.inf)]).repeat(SPEEDS).reshape(2, -1, SPEEDS)
 
 
-def _check_tree(head: np.void) -> None:
-    nodes = np.flatnonzero(head["children"])
-    check_range("the number of splits", head["splits"], 0, BOXES - 1)
-    check_range("a node's box", head["boxes"], 0, BOXES - 1)
-    check_range("a node's feature", head["tested"][nodes], 0, head["paired"] - 1)
-    check_range("a node's child", head["children"], 0, 2 * BOXES - 2)
-    check_range("the way to a node's child", head["children"][nodes] - nodes, 1, 2 * BOXES)
+def _check_tree(tree: np.void, paired: int) -> None:
+    nodes = np.flatnonzero(tree["children"])
+    check_range("the number of splits", tree["splits"], 0, BOXES - 1)
+    check_range("a node's box", tree["boxes"], 0, BOXES - 1)
+    check_range("a node's feature", tree["tested"][nodes], 0, paired - 1)
+    check_range("a node's child", tree["children"], 0, 2 * BOXES - 2)
+    check_range("the way to a node's child", tree["children"][nodes] - nodes, 1, 2 * BOXES)
 
 
 class AdaptiveEngine(Engine):
@@ -82,16 +75,24 @@ class AdaptiveEngine(Engine):
         super().__init__(marginals)
         self.budget = budget
         self._limits = 0, MOST_TRACKED, MOST_PAIRED
-        self.own = Own(**{name: _aligned(*table) for name, table in layout(0, 0, 0, 0).items()})
+        self.own = Own(**{name: aligned(*table) for name, table in layout(0, 0, 0, 0).items()})
         self.own.weights[:] = _first_weights(0, 0)
-        head = self.own.head[0]
+        head, blend = self.own.head[0], self.own.blend[0]
         head["random"], head["units"] = 1, 1
         head["growths"] = 2 ** (1 / np.clip(half_life or np.inf, min(HALF_LIVES), HALF_LIVES))
-        head["doubts"] = np.multiply.outer(BLEND_DOUBTS, np.eye(SCORES))
-        fast, slow = head["blends"]
+        blend["doubts"] = np.multiply.outer(BLEND_DOUBTS, np.eye(SCORES))
+        fast, slow = blend["weights"]
         fast[:FAST], slow[:FAST], slow[FAST] = 1 / FAST, 0.02, 0.4
         fast[RECENT:NAIVE] = slow[RECENT:NAIVE] = 0
         slow[[COUNTS, COUNTS + 1, LINEAR]] = 0.12  # The steadiest, which suffer least from late labels.
+
+    def runner(self, cells: Cells, job: Job, event: Event) -> Runner:
+        if len(job.row) <= len(self.own.places):
+            return super().runner(cells, job, event)
+        kernel = self.entry(cells, job, event)
+        return lambda cells, start, resumed: relay(
+            kernel, self.marginals.tables, self.own, cells, job, event, start, resumed
+        )
 
     def score_width(self, classes: int) -> int:
         return SCORES * max(classes - 1, 0)
@@ -139,7 +140,7 @@ class AdaptiveEngine(Engine):
             self._limits = classes, tracked, paired
         return self._limits[1:]
 
-    def _layout(self, tracked: int, paired: int) -> dict[str, tuple[Any, tuple[int, ...]]]:
+    def _layout(self, tracked: int, paired: int) -> Layout:
         return layout(tracked, paired, len(self.marginals.tables.priors), len(self.marginals.tables.values))
 
     def _resize(self, tracked: int, paired: int) -> None:
@@ -148,7 +149,7 @@ class AdaptiveEngine(Engine):
         tables = old._asdict()
         for name, (dtype, shape) in self._layout(tracked, paired).items():
             if shape != tables[name].shape:
-                tables[name] = _aligned(dtype, shape, None if name in SCRATCH else tables[name])
+                tables[name] = aligned(dtype, shape, None if name in SCRATCH else tables[name])
         own = self.own = Own(**tables)
         own.classes["vacancy"][len(old.classes) :] = VACANT
         own.classes["last_used"][len(old.classes) :] = -np.inf
@@ -156,9 +157,9 @@ class AdaptiveEngine(Engine):
         if (tracked, paired) != (were_tracked, were_paired):
             own.head["tracked"], own.head["paired"] = tracked, paired
             if paired < were_paired:  # The tree may cut a feature that is gone.
-                own.head["children"], own.head["boxes"] = 0, 0
+                own.tree["children"], own.tree["boxes"] = 0, 0
                 # Young and stale: the next event replants it, and leaves the other experts alone.
-                own.head["age"], own.head["usual_error"] = YOUTH // 2, -1
+                own.tree["age"], own.tree["usual_error"] = YOUTH // 2, -1
             self._start_features(min(tracked, were_tracked))
             self._carry_weights(old.weights.copy(), were_tracked)
 
@@ -166,8 +167,9 @@ class AdaptiveEngine(Engine):
         """Reset all that belongs to the features from `kept` on."""
         own = self.own
         new = own.features[kept:]
-        new["edges"], new["values"], new["relevance"] = np.inf, np.inf, 1
-        new["ends"] = 0, 1
+        new["edges"], new["values"], own.axes["relevance"][kept:] = np.inf, np.inf, 1
+        own.axes["is_number"] = self.marginals.tables.features["kind"][: len(own.axes)] == NUMBER
+        own.ends[:, kept:] = 0, 1
         own.classes["slopes"][..., 1 + kept :] = own.doubts[:, 1 + kept :] = own.doubts[..., 1 + kept :] = 0
         axes = np.arange(1 + kept, 1 + len(own.features))
         own.doubts[:, axes, axes] = SLOPE_DOUBT
@@ -194,12 +196,12 @@ class AdaptiveEngine(Engine):
         check_range("the number of tracked features", head["tracked"], 0, len(self.marginals.features))
         check_range("the number of paired features", head["paired"], 0, min(head["tracked"], MOST_PAIRED))
         check_range("the state of the sampler", head["random"], 1, 0x7FFFFFFE)
-        _check_tree(head)
         tables = {
-            name: _aligned(dtype, shape, None if name in SCRATCH else checked(state, name, dtype, *shape))
+            name: aligned(dtype, shape, None if name in SCRATCH else checked(state, name, dtype, *shape))
             for name, (dtype, shape) in self._layout(int(head["tracked"]), int(head["paired"])).items()
         }
         own = self.own = Own(**tables)
+        _check_tree(own.tree[0], int(head["paired"]))
         check_range("a number's bin", own.features["bins"], 0, BINS - 1)
         check_range("a category's bin", own.value_bins, 0, BINS)
         for name in ("distinct", "seen"):

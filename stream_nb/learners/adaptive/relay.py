@@ -1,0 +1,84 @@
+"""Running a batch a page at a time, with the kernel's blending half on a second core."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import cycle
+from queue import Queue
+from threading import Thread
+
+from stream_nb.learners.adaptive.tables import BLENDING, COUNTING, Own, aligned, page_layout
+from stream_nb.learners.batch import Cells, Event, Job
+from stream_nb.learners.counting import Tables
+
+PAGE_BYTES = 2**20
+PAGES_AHEAD = 4
+
+
+class _Follower:
+    """Makes calls in order on another thread. Unlike an executor, it works after the main thread ends."""
+
+    def __init__(self) -> None:
+        self._calls: Queue[Callable[[], int] | None] = Queue(PAGES_AHEAD)
+        self._thread = Thread(target=self._follow)
+        self._failures: list[Exception] = []
+
+    def put(self, call: Callable[[], int]) -> None:
+        if not self._thread.ident:
+            self._thread.start()
+        self._calls.put(call)
+
+    def finish(self) -> None:
+        if self._thread.ident:
+            self._calls.put(None)
+            self._thread.join()
+        if self._failures:
+            raise self._failures[0]
+
+    def _follow(self) -> None:
+        for call in iter(self._calls.get, None):
+            try:
+                call()
+            except Exception as error:
+                self._failures.append(error)
+
+
+def _pages(own: Own, steps: int) -> Iterator[Own]:
+    """Yield the arrays with each page in turn: one to write, one that is being read, and those between."""
+    most = max(PAGE_BYTES // (own.places.nbytes + own.opinions.nbytes), 1)
+    layout = page_layout(len(own.features), len(own.priors), min(steps, most)).items()
+    return cycle(
+        own._replace(**{name: aligned(*array) for name, array in layout}) for _ in range(PAGES_AHEAD + 2)
+    )
+
+
+def relay(
+    kernel: Callable[..., int],
+    tables: Tables,
+    own: Own,
+    cells: Cells,
+    job: Job,
+    event: Event,
+    start: int,
+    resumed: bool,
+) -> int:
+    """Run the steps from `start` as any kernel does: to the end, or until one lacks room."""
+    # A small array may share a cache line with one that the other core writes, which halves the speed.
+    job = job._replace(classes=aligned(job.classes.dtype, job.classes.shape, job.classes))
+    follower, end, unblended = _Follower(), len(job.row), None
+    try:
+        for paged in _pages(own, end - start):
+            page = paged.page[0]
+            page["half"], page["steps"] = COUNTING, 0
+            unblended = partial(kernel, tables, paged, cells, job, event, start, resumed)
+            reached = unblended()
+            if reached == end or reached < start + page["steps"]:
+                break
+            page["half"] = BLENDING
+            follower.put(unblended)
+            start, resumed, unblended = reached, False, None
+    finally:  # After Ctrl-C too, both halves have then learned the same events.
+        follower.finish()
+        if unblended:
+            page["half"] = BLENDING
+            unblended()
+    return reached
