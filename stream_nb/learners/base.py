@@ -20,7 +20,7 @@ from stream_nb.learners.batch import Floats, Scored, Steps
 from stream_nb.learners.decisions import Costs, Decisions
 from stream_nb.learners.engine import Engine
 from stream_nb.learners.explaining import contributions, information
-from stream_nb.learners.foreign import encode_frame, encode_labels
+from stream_nb.learners.foreign import encode_frame, encode_labels, frame_like
 from stream_nb.learners.frames import Encoded, encode
 from stream_nb.learners.kinds import Kinds, Names, as_names, is_missing
 from stream_nb.learners.marginals import Marginals
@@ -175,10 +175,7 @@ class Learner(Classifier):
 
     def predict_proba_many(self, X: Any) -> Any:
         """Return a frame of the same library as `X`, with a column for each class."""
-        from river.utils.dataframe import into_frame, to_native_frame
-
-        proba = self._predict(encode_frame(X, self._kinds))
-        return to_native_frame(dict(zip(self.classes, proba.T, strict=True)), like=into_frame(X))
+        return frame_like(X, self._predict(encode_frame(X, self._kinds)), self.classes)
 
     def predict_many(self, X: Any) -> Any:
         """Return the decisions, as a series of the same library as `X`."""

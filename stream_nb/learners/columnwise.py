@@ -5,6 +5,7 @@ its terms in the same order, so the results are the same to the bit.
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from stream_nb.compiling import inlined, kernel
 from stream_nb.learners.batch import Cells, Event, Floats, Job
@@ -16,7 +17,6 @@ from stream_nb.learners.counting import (
     count_number,
     count_use,
     lacks_room,
-    write_proba,
 )
 from stream_nb.learners.likelihood import FARTHEST, fit_gaussians, spread_of, usual_range
 
@@ -63,13 +63,38 @@ def learn_columns(tables: Tables, cells: Cells, job: Job, weights: Floats, start
 
 
 @kernel(allocates=False)
-def predict_columns(tables: Tables, cells: Cells, job: Job, event: Event, distances: Floats) -> None:
+def _normalise(logs: Floats, spare: Floats, unusual: NDArray[np.bool_]) -> None:
+    """Turn [classes, BLOCK] log-likelihoods into probabilities. A row that rules out all is unusual."""
+    top = total = spare
+    top[:] = -np.inf
+    for label in range(len(logs)):
+        for row in range(BLOCK):
+            top[row] = max(top[row], logs[label, row])
+    for row in range(len(unusual)):
+        unusual[row] |= top[row] == -np.inf
+    for label in range(len(logs)):
+        for row in range(BLOCK):
+            # exp(0) takes a branch of its own, which would often be mispredicted.
+            gap = logs[label, row] - top[row]
+            is_top = 1.0 * (gap == 0)
+            logs[label, row] = max(np.exp(gap - is_top), is_top)
+    total[:] = 0
+    for label in range(len(logs)):
+        for row in range(BLOCK):
+            total[row] += logs[label, row]
+    for label in range(len(logs)):
+        for row in range(BLOCK):
+            logs[label, row] /= total[row]
+
+
+@kernel(allocates=False)
+def predict_columns(tables: Tables, cells: Cells, job: Job, event: Event, room: Floats) -> None:
     """Predict the rows that have every number in its usual range, and leave `job.predict` set for the rest.
 
-    Step i is row i, and `distances` is room for [classes, BLOCK].
+    Step i is row i, and `room` is [1 + classes, BLOCK].
     """
     unknown, classes = _unknown_columns(cells), tables.head[0]["classes"]
-    numbers = len(cells.columns) - unknown
+    numbers, distances = len(cells.columns) - unknown, room[1:]
     for cell in range(numbers):
         event.feature[cell] = cells.columns[unknown + cell, 1]
         event.spread[cell] = spread_of(tables, event.feature[cell])
@@ -88,8 +113,13 @@ def predict_columns(tables: Tables, cells: Cells, job: Job, event: Event, distan
                 mean, precision = event.gaussians[label, cell, 0], event.gaussians[label, cell, 1]
                 for row in range(len(values)):
                     distances[label, row] += (values[row] - mean) * (values[row] - mean) * precision
-        for row in range(len(unusual)):
-            for label in range(classes):
-                logs = event.peaks[label, 1] - min(distances[label, row], FARTHEST)
-                event.logs[label] = 0.5 * (logs + event.peaks[label, 0])
-            write_proba(tables, event.logs, job, start + row)
+        for label in range(classes):
+            peak, logs = event.peaks[label, 0], event.peaks[label, 1]
+            for row in range(BLOCK):
+                distances[label, row] = 0.5 * (logs - min(distances[label, row], FARTHEST) + peak)
+        if not job.in_logs:
+            _normalise(distances[:classes], room[0], unusual)
+        for label in range(classes):
+            proba = job.proba[start : start + BLOCK, label]
+            for row in range(len(proba)):
+                proba[row] = distances[label, row]

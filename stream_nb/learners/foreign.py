@@ -1,5 +1,6 @@
-"""The frames and series of pandas, polars and arrow, as the `*_many` methods take them."""
+"""The frames and series of pandas, polars and arrow, as the `*_many` methods take and give them."""
 
+import sys
 from collections.abc import Hashable
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from stream_nb.learners.batch import Floats
 from stream_nb.learners.counting import NUMBER
 from stream_nb.learners.frames import Column, Encoded, encode
 from stream_nb.learners.kinds import Kinds, is_missing
@@ -50,6 +52,15 @@ def encode_frame(frame: Any, kinds: Kinds) -> Encoded:
         # pandas keeps numbers column by column, as cells are, so this seldom copies.
         return Encoded(features, np.ascontiguousarray(frame.to_numpy(float).T), np.empty(0))
     return encode(((name, _pandas_column(series)) for name, series in frame.items()), len(frame), kinds)
+
+
+def frame_like(frame: Any, proba: Floats, classes: list[Hashable]) -> Any:
+    """Return the probabilities as a frame of the same library as `frame`."""
+    if _library(frame) == "pandas":  # river's way would copy them, and costs as much as 5,000 rows.
+        return sys.modules["pandas"].DataFrame(proba, frame.index, classes, copy=False)
+    from river.utils.dataframe import into_frame, to_native_frame
+
+    return to_native_frame(dict(zip(classes, proba.T, strict=True)), like=into_frame(frame))
 
 
 def encode_labels(y: Any) -> tuple[NDArray[np.int32], list[Hashable]]:

@@ -74,7 +74,9 @@ class _NaiveEngine(Engine):
             )
         if numbers and job.predict.all() and job.label.max() < 0 and _in_order(job):
             job = job._replace(predict=job.predict.copy())
-            predict_columns(self.marginals.tables, cells, job, event, np.empty((len(event.logs), BLOCK)))
+            predict_columns(self.marginals.tables, cells, job, event, np.empty((1 + len(event.logs), BLOCK)))
+            if not job.predict.any():
+                return lambda *_: len(job.row)
         return super().runner(cells, job, event)
 
     def merge(self, other: Self) -> None:
