@@ -1,10 +1,12 @@
 """Running a batch a page at a time, with the kernel's blending half on a second core."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from itertools import cycle
 from queue import Queue
 from threading import Thread
+
+import numpy as np
 
 from stream_nb.learners.adaptive.tables import BLENDING, COUNTING, Own, aligned, page_layout
 from stream_nb.learners.batch import Cells, Event, Job
@@ -21,16 +23,14 @@ class _Follower:
         self._calls: Queue[Callable[[], int] | None] = Queue(PAGES_AHEAD)
         self._thread = Thread(target=self._follow)
         self._failures: list[Exception] = []
+        self._thread.start()
 
     def put(self, call: Callable[[], int]) -> None:
-        if not self._thread.ident:
-            self._thread.start()
         self._calls.put(call)
 
     def finish(self) -> None:
-        if self._thread.ident:
-            self._calls.put(None)
-            self._thread.join()
+        self._calls.put(None)
+        self._thread.join()
         if self._failures:
             raise self._failures[0]
 
@@ -42,12 +42,12 @@ class _Follower:
                 self._failures.append(error)
 
 
-def _pages(own: Own, steps: int) -> Iterator[Own]:
-    """Yield the arrays with each page in turn: one to write, one that is being read, and those between."""
+def _with_new_page(own: Own, steps: int) -> Own:
     most = max(PAGE_BYTES // (own.places.nbytes + own.opinions.nbytes), 1)
-    layout = page_layout(len(own.features), len(own.priors), min(steps, most)).items()
-    return cycle(
-        own._replace(**{name: aligned(*array) for name, array in layout}) for _ in range(PAGES_AHEAD + 2)
+    layout = page_layout(len(own.features), len(own.priors), min(steps, most))
+    page = aligned(*layout.pop("page"))
+    return own._replace(
+        page=page, **{name: np.empty(shape, dtype) for name, (dtype, shape) in layout.items()}
     )
 
 
@@ -64,9 +64,11 @@ def relay(
     """Run the steps from `start` as any kernel does: to the end, or until one lacks room."""
     # A small array may share a cache line with one that the other core writes, which halves the speed.
     job = job._replace(classes=aligned(job.classes.dtype, job.classes.shape, job.classes))
-    follower, end, unblended = _Follower(), len(job.row), None
+    follower, end, unblended = None, len(job.row), None
+    # One page is being written and one read, besides those that wait.
+    pages = cycle(map(partial(_with_new_page, own), [end - start] * (PAGES_AHEAD + 2)))
     try:
-        for paged in _pages(own, end - start):
+        for paged in pages:
             page = paged.page[0]
             page["half"], page["steps"] = COUNTING, 0
             unblended = partial(kernel, tables, paged, cells, job, event, start, resumed)
@@ -74,10 +76,12 @@ def relay(
             if reached == end or reached < start + page["steps"]:
                 break
             page["half"] = BLENDING
+            follower = follower or _Follower()
             follower.put(unblended)
             start, resumed, unblended = reached, False, None
     finally:  # After Ctrl-C too, both halves have then learned the same events.
-        follower.finish()
+        if follower:
+            follower.finish()
         if unblended:
             page["half"] = BLENDING
             unblended()
