@@ -55,7 +55,13 @@ def inlined(function: Function) -> Function:
     It can neither allocate nor take a negative index.
     """
     options = {"_nrt": False, "forceinline": True, "no_cpython_wrapper": True, "pipeline_class": ShortLoops}
-    return cast(Function, numba.njit(**_OPTIONS | options)(function))
+    compiled = numba.njit(**_OPTIONS | options)(function)
+    if compiled is not function:  # Or numba would compile it anew for each constant that it is called with.
+        typed = compiled.get_call_template
+        compiled.get_call_template = lambda kinds, named: typed(
+            tuple(map(numba.types.unliteral, kinds)), named
+        )
+    return cast(Function, compiled)
 
 
 def entry_point(compiled: Function, *arguments: Any) -> Function:

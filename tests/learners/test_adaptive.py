@@ -141,7 +141,11 @@ def test_it_still_adapts_after_a_long_stream_of_degenerate_features():
     assert graded(model, features, x + y > 1)[0] > 99.5
     assert graded(model, features[:4000], (x - y > 0.2)[:4000])[0] > 96
     own = model._engine.own
-    assert np.linalg.eigvalsh(own.doubts[:, :6, :6]).min() > 0 < np.linalg.eigvalsh(own.blend["doubts"]).min()
+    assert (
+        np.linalg.eigvalsh(own.blending.doubts[:, :6, :6]).min()
+        > 0
+        < np.linalg.eigvalsh(own.blending.blend["doubts"]).min()
+    )
 
 
 def test_extreme_weights_leave_it_sound():
@@ -172,10 +176,10 @@ def test_a_number_that_stops_being_tracked_leaves_its_log_scale():
     X = pl.DataFrame(rng.random((900, 30)), [f"{at:02}" for at in range(30)])
     X = X.with_columns(last=1e6 * rng.lognormal(labels, 1.2))
     model.learn_many(X[:600], labels[:600])
-    assert model._engine.own.features["step"][30] > 0
+    assert model._engine.own.counting.features["step"][30] > 0
     model.learn_many(pl.DataFrame({"00": [0.5] * 30}), np.arange(2, 32))
     model.learn_many(X[600:], labels[600:])
-    assert len(model._engine.own.features) < 30
+    assert len(model._engine.own.counting.features) < 30
     assert model._engine.marginals.tables.features["mean"][30] == pytest.approx(
         X["last"][600:].mean(), rel=1e-3
     )

@@ -29,7 +29,11 @@ def warmed(rng):
 def asked(model, x):
     """Return the answer, each lane's scores, and the kernel's view of the event."""
     answer, own = model.predict_proba_one(x), model._engine.own
-    return list(answer.values()), own.class_work["scores"][:CLASSES].astype(float), own.work[0].copy()
+    return (
+        list(answer.values()),
+        own.blending.class_work["scores"][:CLASSES].astype(float),
+        own.counting.work[0].copy(),
+    )
 
 
 def test_counts_lines_and_blends():
@@ -37,12 +41,22 @@ def test_counts_lines_and_blends():
     model = warmed(rng)
     own = model._engine.own
     # Start the experts afresh, with the bins as they are.
-    own.singles[:] = own.values[:] = own.pairs[:] = own.priors[:] = own.classes["recent"] = 0
-    own.classes["slopes"], own.doubts[:], own.head["units"], own.blend["lead"] = 0, np.eye(16), 1, 0
-    own.blend["weights"], own.blend["doubts"] = 0.05, np.multiply.outer([0.05, 0.004], np.eye(16))
-    own.blend["weights"][0, 0, FAST:] = own.blend["weights"][0, 1, FAST + 1] = 0
-    used = np.flatnonzero(np.isfinite(own.weights[1, :, 0]))
-    own.weights[0, used], own.weights[1, used] = np.c_[[1] + [0.7] * 6 + [1 / 3] * 15], 1
+    own.counting.singles[:] = own.counting.values[:] = own.counting.pairs[:] = own.counting.priors[
+        :
+    ] = own.blending.classes["recent"] = 0
+    (
+        own.blending.classes["slopes"],
+        own.blending.doubts[:],
+        own.counting.head["units"],
+        own.blending.blend["lead"],
+    ) = 0, np.eye(16), 1, 0
+    own.blending.blend["weights"], own.blending.blend["doubts"] = (
+        0.05,
+        np.multiply.outer([0.05, 0.004], np.eye(16)),
+    )
+    own.blending.blend["weights"][0, 0, FAST:] = own.blending.blend["weights"][0, 1, FAST + 1] = 0
+    used = np.flatnonzero(np.isfinite(own.counting.weights[1, :, 0]))
+    own.counting.weights[0, used], own.counting.weights[1, used] = np.c_[[1] + [0.7] * 6 + [1 / 3] * 15], 1
 
     lives = (200_000, 200_000, 800, 25)
     counts = [slow.Counts(life, FEATURES, CLASSES, by_error=at > 0) for at, life in enumerate(lives)]
@@ -65,7 +79,7 @@ def test_counts_lines_and_blends():
         np.testing.assert_allclose(answer, mixed / mixed.sum(), atol=0.002)
 
         model.learn_one(x, label)
-        learned, errors = own.work[0], np.eye(CLASSES)[label, :, None] - proba
+        learned, errors = own.counting.work[0], np.eye(CLASSES)[label, :, None] - proba
         for speed, expert in enumerate(counts):
             if errors[label, :LINEAR].max() > 0.01:
                 expert.learn_weights(terms[speed], errors[:, speed])
@@ -76,7 +90,7 @@ def test_counts_lines_and_blends():
         lead = np.clip(lead + 0.15 * min(np.log(blended[label] / proba[label, NAIVE]), 2), -5, 100)
         slow.learn_blend(fast, scores[:, :FAST], label, negligible=0.01)
         slow.learn_blend(steady, scores, label, negligible=1e-7)
-    assert model._engine.own is own and own.head["units"][0, 3] < 1
+    assert model._engine.own is own and own.counting.head["units"][0, 3] < 1
 
 
 def test_naive_bayes_with_lifts_for_a_category():
@@ -99,8 +113,8 @@ def test_naive_bayes_with_lifts_for_a_number():
     hours = rng.normal(np.where(labels, 2, 14), 4) % 24
     events = [({"hour": hour}, label) for hour, label in zip(hours, labels.tolist(), strict=True)]
     model = taught(AdaptiveAODE(), events)
-    own, about = model._engine.own, model._engine.own.features[0]
-    own.strips[:], about["due"] = 0, 2 * len(events)  # It is next surveyed as the second pass ends.
+    own, about = model._engine.own, model._engine.own.counting.features[0]
+    own.counting.strips[:], about["due"] = 0, 2 * len(events)  # It is next surveyed as the second pass ends.
     taught(model, events)
     edges = about["centre"] + about["scale"] * np.linspace(-2.5, 2.5, 33)[1:-1]
     lifts = slow.strip_lifts([hours[labels == label] for label in (0, 1)], edges)
@@ -109,7 +123,9 @@ def test_naive_bayes_with_lifts_for_a_number():
         gaussians = np.array([*plain.predict_proba_one({"hour": hour}).values()])
         model.predict_proba_one({"hour": hour})
         scores = np.log(gaussians * lifts[:, np.searchsorted(edges, hour)])
-        np.testing.assert_allclose(own.class_work["scores"][:2, NAIVE], slow.clipped(scores), atol=0.02)
+        np.testing.assert_allclose(
+            own.blending.class_work["scores"][:2, NAIVE], slow.clipped(scores), atol=0.02
+        )
     assert lifts.max() > 2 * lifts.min()
 
 
@@ -117,27 +133,33 @@ def test_prototypes():
     rng = np.random.default_rng(1)
     model = warmed(rng)
     own, merged = model._engine.own, 0
-    own.features["due"] = 10**6
+    own.counting.features["due"] = 10**6
     for _ in range(1200):
         x, label = event(rng, int(rng.integers(CLASSES)))
         _, found, seen = asked(model, x)
-        place, relevance = seen["place"][:FEATURES], own.axes["relevance"].copy()
-        used = own.classes["support"] > 0
-        before = [own.prototypes[c].T[used[c]] for c in range(CLASSES)]
-        support = [own.classes["support"][c][used[c]] for c in range(CLASSES)]
+        place, relevance = seen["place"][:FEATURES], own.blending.axes["relevance"].copy()
+        used = own.blending.classes["support"] > 0
+        before = [own.blending.prototypes[c].T[used[c]] for c in range(CLASSES)]
+        support = [own.blending.classes["support"][c][used[c]] for c in range(CLASSES)]
         expected = slow.prototype_scores(before, support, relevance, NUMERIC, place)
         np.testing.assert_allclose(found[:, NEARBY:BOX], slow.clipped(expected), atol=1e-3)
 
-        distances, nearest = own.class_work["distances"][label].copy(), own.class_work["nearest"].copy()
-        hit, oldest = distances.argmin(), own.classes["last_used"][label].argmin()
-        mean, count = own.prototypes[label, :, hit].copy(), own.classes["support"][label, hit]
+        distances, nearest = (
+            own.blending.class_work["distances"][label].copy(),
+            own.blending.class_work["nearest"].copy(),
+        )
+        hit, oldest = distances.argmin(), own.blending.classes["last_used"][label].argmin()
+        mean, count = (
+            own.blending.prototypes[label, :, hit].copy(),
+            own.blending.classes["support"][label, hit],
+        )
         model.learn_one(x, label)
         if nearest[label] < 0.75 * np.delete(nearest, label).min():
             moved = np.where(NUMERIC, mean + (place - mean) / min(count + 1, 16), mean)
-            np.testing.assert_allclose(own.prototypes[label, :, hit], moved, atol=1e-5)
+            np.testing.assert_allclose(own.blending.prototypes[label, :, hit], moved, atol=1e-5)
             merged += 1
         else:
-            np.testing.assert_array_equal(own.prototypes[label, :, oldest], place)
+            np.testing.assert_array_equal(own.blending.prototypes[label, :, oldest], place)
     assert 200 < merged < 1000 and used.all()
     assert relevance[3] < 0.5 < 1 < relevance[4]  # "d" tells nothing, and "e" much.
 
@@ -146,17 +168,17 @@ def test_a_box_splits_where_the_classes_differ_most():
     rng = np.random.default_rng(2)
     model = taught(AdaptiveAODE(), [(dict(enumerate(rng.random(3))), at % 2) for at in range(64)])
     own, slices, labels = model._engine.own, [], []
-    own.slices[:], own.features["due"] = 0, 10**6
-    while not own.tree["splits"]:
+    own.blending.slices[:], own.counting.features["due"] = 0, 10**6
+    while not own.blending.tree["splits"]:
         x = rng.random(3)
         labels.append(int(x[1] > 0.7) ^ (rng.random() < 0.2))
         model.learn_one(dict(enumerate(x)), labels[-1])
-        standard = (x - own.features["centre"]) / own.features["scale"]
+        standard = (x - own.counting.features["centre"]) / own.counting.features["scale"]
         slices.append(np.clip((standard / 5 + 0.5) * 16, 0, 15).astype(int))
     feature, last = slow.best_cut(np.array(slices), np.array(labels))
-    assert (own.tree["tested"][0, 0], own.tree["cuts"][0, 0]) == (feature, (last + 1) / 16)
+    assert (own.blending.tree["tested"][0, 0], own.blending.tree["cuts"][0, 0]) == (feature, (last + 1) / 16)
     upper = np.array(labels)[np.array(slices)[:, feature] > last]
-    assert own.classes["in_box"][:, 1].tolist() == (np.bincount(upper) / 2).tolist()
+    assert own.blending.classes["in_box"][:, 1].tolist() == (np.bincount(upper) / 2).tolist()
 
 
 def bins_of(model, values):
@@ -179,7 +201,9 @@ def test_many_values_are_cut_at_quantiles_and_a_frequent_one_takes_one_bin():
 
 def test_an_outlier_does_no_lasting_harm_to_the_scale():
     values = [1e100, *np.random.default_rng(4).normal(50, 2, 400)]
-    about = taught(AdaptiveAODE(), [({"x": x}, at % 3) for at, x in enumerate(values)])._engine.own.features
+    about = taught(
+        AdaptiveAODE(), [({"x": x}, at % 3) for at, x in enumerate(values)]
+    )._engine.own.counting.features
     assert (about["centre"][0], about["scale"][0]) == pytest.approx((50, 2), abs=0.7)
 
 
@@ -189,8 +213,8 @@ def test_only_a_long_tail_is_put_on_a_log_scale():
     logs, apart = rng.normal(labels, 1.2), rng.normal(100 * (rng.random(5000) < 0.1))
     rows = [{"amount": np.exp(log), "apart": x, "plain": log} for log, x in zip(logs, apart, strict=True)]
     model = taught(AdaptiveAODE(), zip(rows, labels, strict=True))
-    origin, step = model._engine.own.features[["origin", "step"]][0].tolist()
-    assert (model._engine.own.features["step"] > 0).tolist() == [True, False, False]
+    origin, step = model._engine.own.counting.features[["origin", "step"]][0].tolist()
+    assert (model._engine.own.counting.features["step"] > 0).tolist() == [True, False, False]
     steps = (np.exp(logs) - origin) / step
     scaled, moments = np.sign(steps) * np.log1p(abs(steps)), model._engine.marginals.tables.moments[0]
     for at, label in enumerate(model.classes):

@@ -37,13 +37,13 @@ def test_prototypes_follow_a_change_of_scale():
     model = AdaptiveAODE()
     replay(model, [({"x": rng.normal(10 + 4 * (at % 2), 0.1)}, f"c{at % 2}") for at in range(200)])
     own = model._engine.own
-    before = own.features["scale"][0]
+    before = own.counting.features["scale"][0]
     replay(model, [({"x": rng.normal(12, 0.1)}, "between") for _ in range(600)])
     own = model._engine.own
-    centre, scale = own.features[["centre", "scale"]][0].tolist()
+    centre, scale = own.counting.features[["centre", "scale"]][0].tolist()
     assert scale < 0.8 * before
-    busiest = own.classes["support"][:2].argmax(axis=1)
-    assert centre + scale * own.prototypes[[0, 1], 0, busiest] == pytest.approx([10, 14], abs=0.3)
+    busiest = own.blending.classes["support"][:2].argmax(axis=1)
+    assert centre + scale * own.blending.prototypes[[0, 1], 0, busiest] == pytest.approx([10, 14], abs=0.3)
 
 
 def test_an_interrupted_batch_leaves_the_model_of_its_first_events(monkeypatch):

@@ -11,7 +11,17 @@ from stream_nb.compiling import inlined
 from stream_nb.learners.adaptive.kalman import LEAST_CURVATURE, NEGLIGIBLE, narrow, observe, reset
 from stream_nb.learners.adaptive.lanes import Singles, filled, load, log, store, total
 from stream_nb.learners.adaptive.scores import clip, softmax
-from stream_nb.learners.adaptive.tables import COUNTS, FAST, NAIVE, NEARBY, RECENT, SCORES, SLOW, SPEEDS, Own
+from stream_nb.learners.adaptive.tables import (
+    COUNTS,
+    FAST,
+    NAIVE,
+    NEARBY,
+    RECENT,
+    SCORES,
+    SLOW,
+    SPEEDS,
+    Blending,
+)
 from stream_nb.learners.batch import Job
 
 BLEND_DOUBTS = (0.05, 0.004)
@@ -24,7 +34,7 @@ MOST_GAIN = 2.0
 
 
 @inlined
-def blend_scores(own: Own, opinions: Singles, classes: int) -> None:
+def blend_scores(own: Blending, opinions: Singles, classes: int) -> None:
     """Add the other experts and the blends to the scores, and fill in every lane's probabilities."""
     blends = own.blend[0]["weights"]
     for label in range(classes):
@@ -48,7 +58,7 @@ def blend_scores(own: Own, opinions: Singles, classes: int) -> None:
 
 
 @inlined
-def write_answer(own: Own, classes: int, job: Job, row: int) -> None:
+def write_answer(own: Blending, classes: int, job: Job, row: int) -> None:
     odds, summed = np.exp(own.blend[0]["lead"]), 0.0
     for label in range(classes):
         proba = own.class_work[label]["proba"]
@@ -68,7 +78,7 @@ def write_answer(own: Own, classes: int, job: Job, row: int) -> None:
 
 
 @inlined
-def _recall(own: Own, classes: int, job: Job, row: int) -> int:
+def _recall(own: Blending, classes: int, job: Job, row: int) -> int:
     """Fill `late` with the scores that the row was predicted with. Return how many classes they cover."""
     store(filled(SCORES, 0.0), own.class_work[0]["late"])
     for label in range(1, classes):
@@ -83,14 +93,14 @@ def _recall(own: Own, classes: int, job: Job, row: int) -> int:
 
 
 @inlined
-def learn_lead(own: Own, label: int, weight: float) -> None:
+def learn_lead(own: Blending, label: int, weight: float) -> None:
     blend, right = own.blend[0], own.class_work[label]["proba"]
     lead = blend["lead"] + LEAD_STEP * weight * min(np.log(right[SLOW] / right[NAIVE]), MOST_GAIN)
     blend["lead"] = min(max(lead, LEAST_LEAD), MOST_LEAD)
 
 
 @inlined
-def learn_blends(own: Own, classes: int, job: Job, row: int, label: int, weight: float) -> None:
+def learn_blends(own: Blending, classes: int, job: Job, row: int, label: int, weight: float) -> None:
     """Learn from the scores of prediction time. This overwrites the experts' probabilities."""
     blends, doubts = own.blend[0]["weights"], own.blend[0]["doubts"]
     margins, direction = own.blend_work[0]["margins"], own.blend_work[0]["direction"]
@@ -126,13 +136,13 @@ def learn_blends(own: Own, classes: int, job: Job, row: int, label: int, weight:
 
 
 @inlined
-def doubt_blends(own: Own) -> None:
+def doubt_blends(own: Blending) -> None:
     for blend in range(2):
         reset(own.blend[0]["doubts"][blend], SCORES, BLEND_DOUBTS[blend])
 
 
 @inlined
-def learn_recent(own: Own, classes: int, label: int) -> None:
+def learn_recent(own: Blending, classes: int, label: int) -> None:
     for other in range(classes):
         recent = own.classes[other]["recent"]
         for speed in range(len(RECENT_RATES)):

@@ -9,7 +9,7 @@ import numpy as np
 
 from stream_nb.compiling import inlined
 from stream_nb.learners.adaptive.lanes import Singles, filled, find, load, smallest, store
-from stream_nb.learners.adaptive.tables import BINS, BOX, BOXES, Own
+from stream_nb.learners.adaptive.tables import BINS, BOX, BOXES, Blending
 
 SPAN = 5.0
 """The width of the first box, in standard scores. A box's outer slices take in all that lies beyond."""
@@ -29,14 +29,14 @@ _ONES_FROM = np.repeat([0, 1], BINS).astype(np.float32)
 
 
 @inlined
-def _position(own: Own, place: Singles, feature: int) -> Any:
+def _position(own: Blending, place: Singles, feature: int) -> Any:
     """Return where the event lies along the first box, from 0 to 1, or NaN."""
     kind = own.axes[feature]["is_number"] & 1
     return place[feature] * _STRETCH[kind] + _SHIFT[kind]
 
 
 @inlined
-def score_boxes(own: Own, place: Singles, classes: int) -> int:
+def score_boxes(own: Blending, place: Singles, classes: int) -> int:
     """Return the event's leaf. The scores are positive amounts: the blend takes their logarithms."""
     tree, node = own.tree[0], 0
     while tree["children"][node]:
@@ -47,7 +47,7 @@ def score_boxes(own: Own, place: Singles, classes: int) -> int:
 
 
 @inlined
-def _best_cut(own: Own, box: int, classes: int) -> tuple[int, int]:
+def _best_cut(own: Blending, box: int, classes: int) -> tuple[int, int]:
     """Return the feature and the slice after which the classes differ most, or -1 if that may be chance."""
     best, best_feature, best_slice = 0.0, -1, 0
     for feature in range(own.slices.shape[1]):
@@ -68,7 +68,7 @@ def _best_cut(own: Own, box: int, classes: int) -> tuple[int, int]:
 
 
 @inlined
-def _empty(own: Own, box: int) -> None:
+def _empty(own: Blending, box: int) -> None:
     own.tree[0]["visits"][box] = 0
     for feature in range(own.slices.shape[1]):
         for label in range(own.slices.shape[2]):
@@ -76,7 +76,7 @@ def _empty(own: Own, box: int) -> None:
 
 
 @inlined
-def _split(own: Own, node: int, feature: int, last_slice: int) -> None:
+def _split(own: Blending, node: int, feature: int, last_slice: int) -> None:
     """Keep the node's box for the lower side, and take a new one for the upper."""
     tree = own.tree[0]
     lower, upper, child = tree["boxes"][node], tree["splits"] + 1, 2 * tree["splits"] + 1
@@ -104,7 +104,7 @@ def _split(own: Own, node: int, feature: int, last_slice: int) -> None:
 
 
 @inlined
-def _replant(own: Own) -> None:
+def _replant(own: Blending) -> None:
     tree = own.tree[0]
     tree["splits"] = tree["age"] = tree["children"][0] = tree["boxes"][0] = 0
     for feature in range(len(own.axes)):
@@ -115,7 +115,7 @@ def _replant(own: Own) -> None:
 
 
 @inlined
-def learn_boxes(own: Own, place: Singles, node: int, classes: int, label: int, weight: float) -> bool:
+def learn_boxes(own: Blending, place: Singles, node: int, classes: int, label: int, weight: float) -> bool:
     """Return whether a long calm has ended: the tree was past its youth, and has gone stale."""
     tree = own.tree[0]
     box, error = tree["boxes"][node], 1.0 - own.class_work[label]["proba"][BOX]

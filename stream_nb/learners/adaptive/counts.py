@@ -23,7 +23,7 @@ from stream_nb.learners.adaptive.lanes import (
     store,
 )
 from stream_nb.learners.adaptive.scores import clip, softmax
-from stream_nb.learners.adaptive.tables import BINS, CELLS, MISSING, PRESENT, SPEEDS, WIDE, Own
+from stream_nb.learners.adaptive.tables import BINS, CELLS, MISSING, PRESENT, SPEEDS, WIDE, Counting
 from stream_nb.learners.batch import Event
 from stream_nb.learners.counting import Extent, Tables
 
@@ -41,7 +41,7 @@ _RANGE = 2.0**80  # Units stay between its inverse and it.
 
 
 @inlined
-def _single_terms(tables: Tables, own: Own, event: Event, extent: Extent) -> None:
+def _single_terms(tables: Tables, own: Counting, event: Event, extent: Extent) -> None:
     tracked, classes, unit = len(own.features), tables.head[0]["classes"], load(SPEEDS, own.work[0]["unit"])
     for label in range(classes):
         for term in range(0, 1 + tracked, 4):
@@ -67,7 +67,7 @@ def _single_terms(tables: Tables, own: Own, event: Event, extent: Extent) -> Non
 
 
 @inlined
-def _locate_columns(own: Own) -> None:
+def _locate_columns(own: Counting) -> None:
     for feature in range(own.head[0]["paired"]):
         cell = feature * CELLS + own.work[0]["bin"][feature]
         own.work[0]["column"][feature] = cell * len(own.priors) * SPEEDS
@@ -85,7 +85,7 @@ def _fourfold(lanes: Lanes) -> Lanes:
 
 
 @inlined
-def _score_class(own: Own, label: int) -> Lanes:
+def _score_class(own: Counting, label: int) -> Lanes:
     """Weigh the single terms, then work out and weigh the pairs', four at a time.
 
     The terms past the end of a row are meaningless, and have no weight.
@@ -119,7 +119,7 @@ def _score_class(own: Own, label: int) -> Lanes:
 
 
 @inlined
-def score_counts(tables: Tables, own: Own, event: Event, extent: Extent) -> None:
+def score_counts(tables: Tables, own: Counting, event: Event, extent: Extent) -> None:
     for speed in range(SPEEDS):
         own.work[0]["unit"][speed] = own.head[0]["units"][speed]
     _locate_columns(own)
@@ -129,7 +129,7 @@ def score_counts(tables: Tables, own: Own, event: Event, extent: Extent) -> None
 
 
 @inlined
-def _find_proba(own: Own, classes: int) -> None:
+def _find_proba(own: Counting, classes: int) -> None:
     clip(own.count_work, classes)
     for label in range(classes):
         store(load(WIDE, own.count_work[label]["scores"]), own.count_work[label]["proba"])
@@ -137,7 +137,7 @@ def _find_proba(own: Own, classes: int) -> None:
 
 
 @inlined
-def _learn_weights(own: Own, classes: int, label: int, weight: float) -> None:
+def _learn_weights(own: Counting, classes: int, label: int, weight: float) -> None:
     """Take an AdaGrad step, whose memory fades so that it never stops. No weight goes below 0."""
     for other in range(classes):
         work = own.count_work[other]
@@ -162,7 +162,7 @@ def _shrink(counts: Singles, speed: int) -> None:
 
 
 @inlined
-def _age(own: Own) -> None:
+def _age(own: Counting) -> None:
     """Make the next event count for more than this one."""
     head = own.head[0]
     for speed in range(SPEEDS):
@@ -183,7 +183,9 @@ def _add(added: Lanes, counts: Singles) -> None:
 
 
 @inlined
-def learn_counts(tables: Tables, own: Own, event: Event, extent: Extent, label: int, weight: float) -> None:
+def learn_counts(
+    tables: Tables, own: Counting, event: Event, extent: Extent, label: int, weight: float
+) -> None:
     """Count the event: in full at the first speed, and at each other by how wrong that expert was."""
     head, work, worst = own.head[0], own.work[0], 0.0
     _find_proba(own, tables.head[0]["classes"])

@@ -3,7 +3,7 @@
 from stream_nb.compiling import inlined
 from stream_nb.learners.adaptive.kalman import LEAST_CURVATURE, NEGLIGIBLE, narrow, observe, reset
 from stream_nb.learners.adaptive.lanes import Singles, filled, load, store, total
-from stream_nb.learners.adaptive.tables import LINEAR, LINES, WIDE, Own
+from stream_nb.learners.adaptive.tables import LINEAR, LINES, WIDE, Blending
 
 SLOPE_DOUBT = 1.0
 """The variance of a slope before any event."""
@@ -12,7 +12,7 @@ DRIFTS = (1e-6, 1e-4, 3e-2)
 
 
 @inlined
-def score_lines(own: Own, standard: Singles, classes: int) -> None:
+def score_lines(own: Blending, standard: Singles, classes: int) -> None:
     for label in range(classes):
         for line in range(LINES):
             score = filled(WIDE, 0.0)
@@ -22,7 +22,7 @@ def score_lines(own: Own, standard: Singles, classes: int) -> None:
 
 
 @inlined
-def learn_lines(own: Own, standard: Singles, classes: int, label: int, weight: float) -> None:
+def learn_lines(own: Blending, standard: Singles, classes: int, label: int, weight: float) -> None:
     size, direction = 1 + len(own.axes), own.blend_work[0]["direction"]
     for line in range(LINES):
         error, variance = 1.0 - own.class_work[label]["proba"][LINEAR + line], 0.0
@@ -44,7 +44,7 @@ def learn_lines(own: Own, standard: Singles, classes: int, label: int, weight: f
 
 
 @inlined
-def restart_lines(own: Own) -> None:
+def restart_lines(own: Blending) -> None:
     size = 1 + len(own.axes)
     for line in range(LINES):
         reset(own.doubts[line], size, SLOPE_DOUBT)

@@ -11,7 +11,7 @@ from typing import Any
 
 from stream_nb.compiling import inlined
 from stream_nb.learners.adaptive.lanes import filled, load, most, store, total
-from stream_nb.learners.adaptive.tables import STRIPS, Own
+from stream_nb.learners.adaptive.tables import STRIPS, Counting
 from stream_nb.learners.batch import Event
 from stream_nb.learners.counting import MEAN, SQUARES, WEIGHT, Extent, Tables
 from stream_nb.learners.likelihood import fit_gaussians, naive_logs, times, times_value
@@ -24,7 +24,7 @@ FADING = 0.999
 
 
 @inlined
-def _strip(own: Own, feature: int) -> int:
+def _strip(own: Counting, feature: int) -> int:
     standard = own.work[0]["standard"][1 + feature]
     return int(min(max(standard * (1 / STRIP_WIDTH) + STRIPS / 2, 0.0), STRIPS - 1.0))
 
@@ -42,7 +42,7 @@ def _lift_by(event: Event, label: int, lift: float) -> None:
 
 
 @inlined
-def score_naive(tables: Tables, own: Own, event: Event, extent: Extent) -> None:
+def score_naive(tables: Tables, own: Counting, event: Event, extent: Extent) -> None:
     """Fill `event.logs` for a placed event. Tokens and untracked features count as in `NaiveBayes`."""
     classes, unit, tracked = tables.head[0]["classes"], tables.head[0]["unit"], len(own.features)
     fit_gaussians(tables, event, extent)
@@ -68,7 +68,9 @@ def score_naive(tables: Tables, own: Own, event: Event, extent: Extent) -> None:
 
 
 @inlined
-def learn_naive(tables: Tables, own: Own, event: Event, extent: Extent, label: int, weight: float) -> None:
+def learn_naive(
+    tables: Tables, own: Counting, event: Event, extent: Extent, label: int, weight: float
+) -> None:
     """Call before the event is counted: chance alone does not bring a class back to its earlier values."""
     for cell in range(extent.categories):
         feature, slot = event.feature[cell], event.slot[cell]
@@ -85,7 +87,7 @@ def learn_naive(tables: Tables, own: Own, event: Event, extent: Extent, label: i
 
 
 @inlined
-def _gaussian_counts(tables: Tables, own: Own, feature: int, label: int) -> None:
+def _gaussian_counts(tables: Tables, own: Counting, feature: int, label: int) -> None:
     """Spread a class's events over the strips as its Gaussian does, and leave that in `lifts`."""
     about, moments, below = own.features[feature], tables.moments[feature, label], 0.0
     events = total(load(STRIPS, own.strips, feature, label)) + 1e-6
@@ -97,7 +99,7 @@ def _gaussian_counts(tables: Tables, own: Own, feature: int, label: int) -> None
 
 
 @inlined
-def fit_lifts(tables: Tables, own: Own, feature: int, fading: float) -> None:
+def fit_lifts(tables: Tables, own: Counting, feature: int, fading: float) -> None:
     """Work out a number's lifts, then fade its counts. A misfit that all classes share is no lift."""
     found, fitted = filled(STRIPS, 0.0), filled(STRIPS, 0.0)
     for label in range(tables.head[0]["classes"]):
@@ -115,7 +117,7 @@ def fit_lifts(tables: Tables, own: Own, feature: int, fading: float) -> None:
 
 
 @inlined
-def forget_strips(own: Own, feature: int) -> None:
+def forget_strips(own: Counting, feature: int) -> None:
     for label in range(len(own.priors)):
         store(filled(STRIPS, 0.0), own.strips, feature, label)
         store(filled(STRIPS, 0.0), own.lifts, feature, label)

@@ -11,7 +11,7 @@ from stream_nb.compiling import inlined
 from stream_nb.learners.adaptive.naive import fit_lifts, forget_strips
 from stream_nb.learners.adaptive.notes import rescale
 from stream_nb.learners.adaptive.skew import is_skewed, logarithm, take_logarithms
-from stream_nb.learners.adaptive.tables import BINS, MISSING, PROTOTYPES, SAMPLE, Own
+from stream_nb.learners.adaptive.tables import BINS, MISSING, PROTOTYPES, SAMPLE, Blending, Counting, Page
 from stream_nb.learners.batch import Event
 from stream_nb.learners.counting import Extent, Tables
 
@@ -42,7 +42,7 @@ def _standard(about: Any, value: float) -> Any:
 
 
 @inlined
-def place_event(tables: Tables, own: Own, event: Event, extent: Extent) -> None:
+def place_event(tables: Tables, own: Counting, event: Event, extent: Extent) -> None:
     """Fill in the bins, standard scores and place of the event. What is no evidence counts as missing."""
     work, tracked = own.work[0], own.head[0]["tracked"]
     work["standard"][0] = 1
@@ -107,7 +107,7 @@ def _cut_evenly(about: Any, size: int) -> None:
 
 
 @inlined
-def _standardise(own: Own, feature: int, size: int) -> None:
+def _standardise(own: Counting, page: Page, feature: int, size: int) -> None:
     """Take the sample's winsorised mean and deviation."""
     about, tail = own.features[feature], size // 100
     sample, centre, squares = about["sample"], 0.0, 0.0
@@ -121,13 +121,13 @@ def _standardise(own: Own, feature: int, size: int) -> None:
     tolerance = 2 * TOLERANCE if about["seen"] > SETTLED else TOLERANCE
     if max(abs(centre - old_centre), abs(scale - old_scale)) < tolerance * old_scale:
         return
-    rescale(own, feature, centre, scale)
+    rescale(own, page, feature, centre, scale)
     forget_strips(own, feature)
 
 
 @inlined
-def move_prototypes(own: Own, move: Any) -> None:
-    """Restate the prototypes in a number's new scale. This is the blending half's to call."""
+def move_prototypes(own: Blending, move: Any) -> None:
+    """Restate the prototypes in a number's new scale."""
     for label in range(len(own.classes)):
         places = own.prototypes[label, move["feature"]]
         for at in range(PROTOTYPES):
@@ -136,7 +136,7 @@ def move_prototypes(own: Own, move: Any) -> None:
 
 
 @inlined
-def learn_places(tables: Tables, own: Own, event: Event, extent: Extent) -> None:
+def learn_places(tables: Tables, own: Counting, page: Page, event: Event, extent: Extent) -> None:
     """Take in the event's values, and bring its bins, standard scores and place up to date."""
     head, work = own.head[0], own.work[0]
     head["random"] = head["random"] * 48271 % 0x7FFFFFFF
@@ -166,8 +166,8 @@ def learn_places(tables: Tables, own: Own, event: Event, extent: Extent) -> None
         if seen >= about["due"]:
             about["due"], changed = seen + min(1 + seen // 4, SURVEY_EVERY), True
             if is_skewed(about, size):
-                value = take_logarithms(tables, own, feature, size, value)
-            _standardise(own, feature, size)
+                value = take_logarithms(tables, own, page, feature, size, value)
+            _standardise(own, page, feature, size)
             if about["distinct"] > BINS:
                 _cut_evenly(about, size)
                 fit_lifts(tables, own, feature, head["growths"][0] ** float(seen - about["due"]))

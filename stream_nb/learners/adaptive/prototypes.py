@@ -6,7 +6,7 @@ import numpy as np
 
 from stream_nb.compiling import inlined
 from stream_nb.learners.adaptive.lanes import Singles, find, least, load, smallest, store, total
-from stream_nb.learners.adaptive.tables import NEARBY, PROTOTYPES, Own
+from stream_nb.learners.adaptive.tables import NEARBY, PROTOTYPES, Blending
 
 VACANT = 1e5
 """Farther than any prototype can be."""
@@ -23,7 +23,7 @@ RELEVANCE_STEP, LEAST_RELEVANCE = 0.05, 0.01
 
 
 @inlined
-def score_prototypes(own: Own, place: Singles, classes: int) -> None:
+def score_prototypes(own: Blending, place: Singles, classes: int) -> None:
     """Score a class by its nearest prototype, and by all its support under a wide and a narrow kernel.
 
     The scores are positive amounts: the blend takes their logarithms.
@@ -53,18 +53,18 @@ def score_prototypes(own: Own, place: Singles, classes: int) -> None:
 
 
 @inlined
-def _nearest(own: Own, label: int) -> int:
+def _nearest(own: Blending, label: int) -> int:
     return find(load(PROTOTYPES, own.class_work[label]["distances"]), own.class_work[label]["nearest"])
 
 
 @inlined
-def _apart(own: Own, place: Singles, feature: int, label: int, prototype: int) -> Any:
+def _apart(own: Blending, place: Singles, feature: int, label: int, prototype: int) -> Any:
     gap = own.prototypes[label, feature, prototype] - place[feature]
     return gap * gap if own.axes[feature]["is_number"] else min(gap * gap, MISMATCH)
 
 
 @inlined
-def _learn_relevance(own: Own, place: Singles, label: int, hit: int, rival: int, miss: int) -> None:
+def _learn_relevance(own: Blending, place: Singles, label: int, hit: int, rival: int, miss: int) -> None:
     """Favour the features in which the class's nearest prototype is nearer than the other classes'."""
     per_hit, per_miss = 1.0 / own.class_work[label]["nearest"], 1.0 / own.class_work[rival]["nearest"]
     balance = per_hit / (per_hit + per_miss)
@@ -82,7 +82,7 @@ def _learn_relevance(own: Own, place: Singles, label: int, hit: int, rival: int,
 
 
 @inlined
-def learn_prototypes(own: Own, place: Singles, classes: int, label: int, weight: float) -> None:
+def learn_prototypes(own: Blending, place: Singles, classes: int, label: int, weight: float) -> None:
     """Move the nearest prototype if it has the right class. If not, replace the one longest unused."""
     rival, rivals_distance = -1, VACANT
     for other in range(classes):

@@ -5,10 +5,11 @@ from functools import partial
 from itertools import cycle
 from queue import Queue
 from threading import Thread
+from typing import Any
 
 import numpy as np
 
-from stream_nb.learners.adaptive.tables import BLENDING, COUNTING, Own, aligned, page_layout
+from stream_nb.learners.adaptive.tables import BLENDING, COUNTING, Own, Page, aligned, page_layout
 from stream_nb.learners.batch import Cells, Event, Job
 from stream_nb.learners.counting import Tables
 
@@ -43,12 +44,11 @@ class _Follower:
 
 
 def _with_new_page(own: Own, steps: int) -> Own:
-    most = max(PAGE_BYTES // (own.places.nbytes + own.opinions.nbytes), 1)
-    layout = page_layout(len(own.features), len(own.priors), min(steps, most))
-    page = aligned(*layout.pop("page"))
-    return own._replace(
-        page=page, **{name: np.empty(shape, dtype) for name, (dtype, shape) in layout.items()}
-    )
+    most = max(PAGE_BYTES // (own.page.places.nbytes + own.page.opinions.nbytes), 1)
+    layout = page_layout(len(own.counting.features), len(own.counting.priors), min(steps, most))
+    marks, *notes = layout.values()
+    arrays: list[Any] = [np.empty(shape, dtype) for dtype, shape in notes]
+    return own._replace(page=Page(aligned(*marks), *arrays))
 
 
 def relay(
@@ -69,13 +69,13 @@ def relay(
     pages = cycle(map(partial(_with_new_page, own), [end - start] * (PAGES_AHEAD + 2)))
     try:
         for paged in pages:
-            page = paged.page[0]
-            page["half"], page["steps"] = COUNTING, 0
+            marks = paged.page.marks[0]
+            marks["half"], marks["steps"] = COUNTING, 0
             unblended = partial(kernel, tables, paged, cells, job, event, start, resumed)
             reached = unblended()
-            if reached == end or reached < start + page["steps"]:
+            if reached == end or reached < start + marks["steps"]:
                 break
-            page["half"] = BLENDING
+            marks["half"] = BLENDING
             follower = follower or _Follower()
             follower.put(unblended)
             start, resumed, unblended = reached, False, None
@@ -83,6 +83,6 @@ def relay(
         if follower:
             follower.finish()
         if unblended:
-            page["half"] = BLENDING
+            marks["half"] = BLENDING
             unblended()
     return reached

@@ -10,7 +10,7 @@ import numpy as np
 from stream_nb.compiling import inlined
 from stream_nb.learners.adaptive.naive import forget_strips
 from stream_nb.learners.adaptive.notes import rescale
-from stream_nb.learners.adaptive.tables import BINS, Own
+from stream_nb.learners.adaptive.tables import BINS, Counting, Page
 from stream_nb.learners.batch import Event
 from stream_nb.learners.counting import MEAN, SQUARES, WEIGHT, Extent, Tables
 
@@ -25,7 +25,7 @@ def logarithm(about: Any, value: float) -> Any:
 
 
 @inlined
-def unskew_event(own: Own, event: Event, extent: Extent) -> None:
+def unskew_event(own: Counting, event: Event, extent: Extent) -> None:
     for cell in range(extent.numbers):
         if event.feature[cell] < len(own.features) and own.features[event.feature[cell]]["step"] > 0:
             event.value[cell] = logarithm(own.features[event.feature[cell]], event.value[cell])
@@ -71,7 +71,7 @@ def _restate_gaussians(tables: Tables, about: Any, feature: int) -> None:
 
 
 @inlined
-def take_logarithms(tables: Tables, own: Own, feature: int, size: int, value: float) -> Any:
+def take_logarithms(tables: Tables, own: Counting, page: Page, feature: int, size: int, value: float) -> Any:
     """Choose the scale and restate what is known of the feature. Return `value` on that scale."""
     about, sample = own.features[feature], own.features[feature]["sample"]
     lowest, median = sample[0], sample[size // 2]
@@ -82,7 +82,7 @@ def take_logarithms(tables: Tables, own: Own, feature: int, size: int, value: fl
         about["step"] = max((sample[size // 20] - lowest) / 2, (median - lowest) / 100, 1e-300)
     for at in range(size):
         sample[at] = logarithm(about, sample[at])
-    move = rescale(own, feature, 0.0, 1.0)
+    move = rescale(own, page, feature, 0.0, 1.0)
     move["origin"], move["step"] = about["origin"], about["step"]
     forget_strips(own, feature)
     _restate_gaussians(tables, about, feature)

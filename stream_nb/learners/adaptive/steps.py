@@ -22,7 +22,18 @@ from stream_nb.learners.adaptive.notes import is_page_full, note_opinions, note_
 from stream_nb.learners.adaptive.placing import learn_places, move_prototypes, place_event
 from stream_nb.learners.adaptive.prototypes import learn_prototypes, score_prototypes
 from stream_nb.learners.adaptive.skew import unskew_event
-from stream_nb.learners.adaptive.tables import BLENDING, COUNTING, LEARNED, PLACE, SCORED, STANDARD, Own
+from stream_nb.learners.adaptive.tables import (
+    BLENDING,
+    COUNTING,
+    LEARNED,
+    PLACE,
+    SCORED,
+    STANDARD,
+    Blending,
+    Counting,
+    Own,
+    Page,
+)
 from stream_nb.learners.batch import Cells, Event, Job
 from stream_nb.learners.counting import Tables, count_event, lacks_room, read_event
 from stream_nb.learners.likelihood import weigh_numbers
@@ -37,20 +48,22 @@ def _weight(job: Job, step: int) -> float:
 
 
 @inlined
-def _count(tables: Tables, own: Own, cells: Cells, job: Job, event: Event, start: int, resumed: bool) -> int:
-    page, classes = own.page[0], tables.head[0]["classes"]
+def _count(
+    tables: Tables, own: Counting, page: Page, cells: Cells, job: Job, event: Event, start: int, resumed: bool
+) -> int:
+    marks, classes = page.marks[0], tables.head[0]["classes"]
     for step in range(start, len(job.row)):
-        if is_page_full(own):
+        if is_page_full(own, page):
             return step
-        page["steps"] += 1
+        marks["steps"] += 1
         extent = read_event(tables, cells, job.row[step], event)
         unskew_event(own, event, extent)
         weigh_numbers(tables, event, extent)
         place_event(tables, own, event, extent)
         score_naive(tables, own, event, extent)
         score_counts(tables, own, event, extent)
-        note_place(own, step - start, SCORED)
-        note_opinions(own, step - start, event, classes)
+        note_place(own, page, step - start, SCORED)
+        note_opinions(own, page, step - start, event, classes)
         if job.label[step] < 0:
             continue
         label, weight = job.classes[job.label[step]], _weight(job, step)
@@ -58,27 +71,27 @@ def _count(tables: Tables, own: Own, cells: Cells, job: Job, event: Event, start
             return step
         learn_naive(tables, own, event, extent, label, weight)
         count_event(tables, event, extent, label, job.weight[step])
-        learn_places(tables, own, event, extent)
+        learn_places(tables, own, page, event, extent)
         learn_counts(tables, own, event, extent, label, weight)
-        note_place(own, step - start, LEARNED)
+        note_place(own, page, step - start, LEARNED)
     return len(job.row)
 
 
 @inlined
-def _blend(own: Own, job: Job, classes: int, start: int, resumed: bool) -> None:
-    page, moved = own.page[0], 0
-    for note in range(page["steps"]):
-        step, fresh, places = start + note, note > 0 or not resumed, own.places[note]
+def _blend(own: Blending, page: Page, job: Job, classes: int, start: int, resumed: bool) -> None:
+    marks, moved = page.marks[0], 0
+    for note in range(marks["steps"]):
+        step, fresh, places = start + note, note > 0 or not resumed, page.places[note]
         score_lines(own, places[SCORED, STANDARD], classes)
         score_prototypes(own, places[SCORED, PLACE], classes)
         leaf = score_boxes(own, places[SCORED, PLACE], classes)
-        blend_scores(own, own.opinions[note], classes)
+        blend_scores(own, page.opinions[note], classes)
         if fresh and job.predict[step]:
             write_answer(own, classes, job, job.row[step])
-        if job.label[step] < 0 or step == page["reached"]:
+        if job.label[step] < 0 or step == marks["reached"]:
             continue
-        while moved < page["moves"] and own.moves[moved]["note"] == note:
-            move_prototypes(own, own.moves[moved])
+        while moved < marks["moves"] and page.moves[moved]["note"] == note:
+            move_prototypes(own, page.moves[moved])
             moved += 1
         label, weight = job.classes[job.label[step]], _weight(job, step)
         learn_lines(own, places[LEARNED, STANDARD], classes, label, weight)
@@ -95,10 +108,10 @@ def _blend(own: Own, job: Job, classes: int, start: int, resumed: bool) -> None:
 @kernel(allocates=False, pipeline_class=ShortLoops)
 def run(tables: Tables, own: Own, cells: Cells, job: Job, event: Event, start: int, resumed: bool) -> int:
     """Do one page of steps. The halves share a kernel so that an event alone costs one call."""
-    page, classes = own.page[0], tables.head[0]["classes"]
-    if page["half"] != BLENDING:
-        page["steps"] = page["moves"] = 0
-        page["reached"] = _count(tables, own, cells, job, event, start, resumed)
-    if page["half"] != COUNTING and classes:
-        _blend(own, job, classes, start, resumed)
-    return int(page["reached"])
+    marks, classes = own.page.marks[0], tables.head[0]["classes"]
+    if marks["half"] != BLENDING:
+        marks["steps"] = marks["moves"] = 0
+        marks["reached"] = _count(tables, own.counting, own.page, cells, job, event, start, resumed)
+    if marks["half"] != COUNTING and classes:
+        _blend(own.blending, own.page, job, classes, start, resumed)
+    return int(marks["reached"])

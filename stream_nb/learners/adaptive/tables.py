@@ -2,12 +2,11 @@
 
 The first features are *tracked*: every expert sees them. The first of those are also *paired*. Any others
 reach the blend through naive Bayes alone. numba compiles the constants here into the kernel.
-
-The kernel's two halves may run on two cores, so neither touches an array that the other writes.
 """
 
 import math
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Mapping
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -115,7 +114,7 @@ CLASS_WORK = _record(
 )
 
 BOTH_HALVES, COUNTING, BLENDING = 0, 1, 2
-PAGE = _record(
+MARKS = _record(
     ("half", "i8"),  # What the next call of the kernel does.
     ("steps", "i8"),  # How many are noted.
     ("reached", "i8"),  # The first step left undone. It is among the noted ones if it lacked room.
@@ -139,8 +138,8 @@ SCORED, LEARNED = 0, 1
 STANDARD, PLACE = 0, 1
 
 
-class Own(NamedTuple):
-    """The counting half's arrays, from `blend` on the blending half's, and from `page` on their notes."""
+class Counting(NamedTuple):
+    """The arrays of the kernel's first half."""
 
     head: Records
     features: Records
@@ -167,6 +166,10 @@ class Own(NamedTuple):
     work: Records
     count_work: Records
 
+
+class Blending(NamedTuple):
+    """The arrays of its second half."""
+
     blend: Records
     tree: Records
     axes: Records
@@ -182,7 +185,11 @@ class Own(NamedTuple):
     blend_work: Records
     class_work: Records
 
-    page: Records
+
+class Page(NamedTuple):
+    """What the first half notes for the second."""
+
+    marks: Records
     places: Singles
     """[steps, SCORED or LEARNED, STANDARD or PLACE, axes]: learning an event may change where it lies."""
     opinions: Singles
@@ -191,7 +198,20 @@ class Own(NamedTuple):
     """The changes of a number's scale, in which the prototypes must be restated."""
 
 
-SCRATCH = ("terms", "work", "count_work", "blend_work", "class_work", "page", "places", "opinions", "moves")
+class Own(NamedTuple):
+    counting: Counting
+    blending: Blending
+    page: Page
+
+    @classmethod
+    def of(cls, arrays: Mapping[str, Any]) -> Self:
+        return cls(*(part(*map(arrays.__getitem__, part._fields)) for part in (Counting, Blending, Page)))  # type: ignore[arg-type]
+
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        return self.counting._asdict() | self.blending._asdict() | self.page._asdict()
+
+
+SCRATCH = ("terms", "work", "count_work", "blend_work", "class_work", *Page._fields)
 """Room for the events in hand, and no part of the model."""
 Layout: TypeAlias = dict[str, tuple[Any, tuple[int, ...]]]
 
@@ -218,7 +238,7 @@ def pair_cells(paired: int) -> int:
 
 def page_layout(tracked: int, classes: int, steps: int) -> Layout:
     return {
-        "page": (PAGE, (1,)),
+        "marks": (MARKS, (1,)),
         "places": (np.float32, (steps, 2, 2, padded(1 + tracked, WIDE))),
         "opinions": (np.float32, (steps, classes, SPEEDS + 1)),
         "moves": (MOVE, (MOVES_A_STEP * tracked + steps // 8,)),

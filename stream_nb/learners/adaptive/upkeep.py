@@ -69,15 +69,16 @@ def _check_tree(tree: np.void, paired: int) -> None:
 
 class AdaptiveEngine(Engine):
     kernel = steps.run
+    own: Own
 
     def __init__(self, marginals: Marginals, budget: float, half_life: float | None) -> None:
         """`budget` is in bytes, for all but the tables that have a row for each slot of the marginals."""
         super().__init__(marginals)
         self.budget = budget
         self._limits = 0, MOST_TRACKED, MOST_PAIRED
-        self.own = Own(**{name: aligned(*table) for name, table in layout(0, 0, 0, 0).items()})
-        self.own.weights[:] = _first_weights(0, 0)
-        head, blend = self.own.head[0], self.own.blend[0]
+        self.own = Own.of({name: aligned(*table) for name, table in layout(0, 0, 0, 0).items()})
+        self.own.counting.weights[:] = _first_weights(0, 0)
+        head, blend = self.own.counting.head[0], self.own.blending.blend[0]
         head["random"], head["units"] = 1, 1
         head["growths"] = 2 ** (1 / np.clip(half_life or np.inf, min(HALF_LIVES), HALF_LIVES))
         blend["doubts"] = np.multiply.outer(BLEND_DOUBTS, np.eye(SCORES))
@@ -86,8 +87,12 @@ class AdaptiveEngine(Engine):
         fast[RECENT:NAIVE] = slow[RECENT:NAIVE] = 0
         slow[[COUNTS, COUNTS + 1, LINEAR]] = 0.12  # The steadiest, which suffer least from late labels.
 
+    @property
+    def nbytes(self) -> int:
+        return self.marginals.nbytes + sum(table.nbytes for table in self.own.arrays().values())
+
     def runner(self, cells: Cells, job: Job, event: Event) -> Runner:
-        if len(job.row) <= len(self.own.places):
+        if len(job.row) <= len(self.own.page.places):
             return super().runner(cells, job, event)
         kernel = self.entry(cells, job, event)
         return lambda cells, start, resumed: relay(
@@ -101,23 +106,23 @@ class AdaptiveEngine(Engine):
         raise ValueError("cannot merge AdaptiveAODE models: what they count depends on the order of events")
 
     def follow(self, change: Change, arrivals: Encoded) -> None:
-        own = self.own
+        counting = self.own.counting
         if change.slots is not None:
-            for table in (own.values, own.value_bins):
+            for table in (counting.values, counting.value_bins):
                 table[: len(change.slots)] = table[change.slots]
                 table[len(change.slots) :] = 0
-        logged = np.flatnonzero(own.features["step"] > 0)
+        logged = np.flatnonzero(counting.features["step"] > 0)
         if change.features is not None:
             # The features after the first that was dropped have new numbers, and start afresh.
             unmoved = int(np.sum(change.features == np.arange(len(change.features))))
             self._forget_numbers(np.flatnonzero(np.isin(change.features, logged[logged >= unmoved])))
             logged = logged[logged < unmoved]
-            self._resize(min(unmoved, len(own.features)), min(unmoved, int(own.head[0]["paired"])))
+            self._resize(min(unmoved, len(counting.features)), min(unmoved, int(counting.head[0]["paired"])))
             moved = self.marginals.tables.values["feature"] >= unmoved
-            self.own.values[moved], self.own.value_bins[moved] = 0, 0
+            self.own.counting.values[moved], self.own.counting.value_bins[moved] = 0, 0
         features = len(self.marginals.features)
         self._resize(*(min(most, features) for most in self._most_features()))
-        self._forget_numbers(logged[logged >= len(self.own.features)])
+        self._forget_numbers(logged[logged >= len(self.own.counting.features)])
 
     def _forget_numbers(self, features: Integers) -> None:
         """Empty the Gaussians of features that have lost their log scale."""
@@ -144,54 +149,53 @@ class AdaptiveEngine(Engine):
         return layout(tracked, paired, len(self.marginals.tables.priors), len(self.marginals.tables.values))
 
     def _resize(self, tracked: int, paired: int) -> None:
-        old: Own = self.own
-        were_tracked, were_paired = len(old.features), int(old.head[0]["paired"])
-        tables = old._asdict()
+        old = self.own
+        were_tracked, were_paired = len(old.counting.features), int(old.counting.head[0]["paired"])
+        tables = old.arrays()
         for name, (dtype, shape) in self._layout(tracked, paired).items():
             if shape != tables[name].shape:
                 tables[name] = aligned(dtype, shape, None if name in SCRATCH else tables[name])
-        own = self.own = Own(**tables)
-        own.classes["vacancy"][len(old.classes) :] = VACANT
-        own.classes["last_used"][len(old.classes) :] = -np.inf
-        own.doubts[:, 0, 0] = old.doubts[:, 0, 0] if len(old.classes) else SLOPE_DOUBT
+        counting, blending, _ = self.own = Own.of(tables)
+        classes = len(old.blending.classes)
+        blending.classes["vacancy"][classes:], blending.classes["last_used"][classes:] = VACANT, -np.inf
+        blending.doubts[:, 0, 0] = old.blending.doubts[:, 0, 0] if classes else SLOPE_DOUBT
         if (tracked, paired) != (were_tracked, were_paired):
-            own.head["tracked"], own.head["paired"] = tracked, paired
+            counting.head["tracked"], counting.head["paired"] = tracked, paired
             if paired < were_paired:  # The tree may cut a feature that is gone.
-                own.tree["children"], own.tree["boxes"] = 0, 0
+                blending.tree["children"], blending.tree["boxes"] = 0, 0
                 # Young and stale: the next event replants it, and leaves the other experts alone.
-                own.tree["age"], own.tree["usual_error"] = YOUTH // 2, -1
+                blending.tree["age"], blending.tree["usual_error"] = YOUTH // 2, -1
             self._start_features(min(tracked, were_tracked))
-            self._carry_weights(old.weights.copy(), were_tracked)
+            self._carry_weights(old.counting.weights.copy(), were_tracked)
 
     def _start_features(self, kept: int) -> None:
         """Reset all that belongs to the features from `kept` on."""
-        own = self.own
-        new = own.features[kept:]
-        new["edges"], new["values"], own.axes["relevance"][kept:] = np.inf, np.inf, 1
-        own.axes["is_number"] = self.marginals.tables.features["kind"][: len(own.axes)] == NUMBER
-        own.ends[:, kept:] = 0, 1
-        own.classes["slopes"][..., 1 + kept :] = own.doubts[:, 1 + kept :] = own.doubts[..., 1 + kept :] = 0
-        axes = np.arange(1 + kept, 1 + len(own.features))
-        own.doubts[:, axes, axes] = SLOPE_DOUBT
-        own.pairs[pair_cells(int(own.head[0]["paired"])) :] = 0
+        counting, blending, _ = self.own
+        counting.features["edges"][kept:] = counting.features["values"][kept:] = np.inf
+        counting.pairs[pair_cells(int(counting.head[0]["paired"])) :] = 0
+        blending.axes["is_number"] = self.marginals.tables.features["kind"][: len(blending.axes)] == NUMBER
+        blending.axes["relevance"][kept:], blending.ends[:, kept:] = 1, (0, 1)
+        doubts, axes = blending.doubts, np.arange(1 + kept, 1 + len(blending.axes))
+        blending.classes["slopes"][..., 1 + kept :] = doubts[:, 1 + kept :] = doubts[..., 1 + kept :] = 0
+        doubts[:, axes, axes] = SLOPE_DOUBT
         for name in SCRATCH:
-            getattr(own, name).view(np.uint8)[:] = 0
+            self.own.arrays()[name].view(np.uint8)[:] = 0
 
     def _carry_weights(self, old: NDArray[np.float32], were_tracked: int) -> None:
-        weights, tracked = self.own.weights, len(self.own.features)
-        weights[:] = _first_weights(tracked, int(self.own.head[0]["paired"]))
+        weights, tracked = self.own.counting.weights, len(self.own.counting.features)
+        weights[:] = _first_weights(tracked, int(self.own.counting.head[0]["paired"]))
         singles = 1 + min(tracked, were_tracked)
         weights[:, :singles] = old[:, :singles]
         pairs, old_pairs = weights[:, padded(1 + tracked, 4) :], old[:, padded(1 + were_tracked, 4) :]
         pairs[:, : old_pairs.shape[1]] = old_pairs[:, : pairs.shape[1]]
 
     def state(self) -> State:
-        tables = {name: table for name, table in self.own._asdict().items() if name not in SCRATCH}
+        tables = {name: table for name, table in self.own.arrays().items() if name not in SCRATCH}
         return {**super().state(), **tables}
 
     def load(self, state: State) -> None:
         super().load(state)
-        head = checked(state, "head", self.own.head.dtype, 1)[0]
+        head = checked(state, "head", self.own.counting.head.dtype, 1)[0]
         check_range("the number of tracked features", head["tracked"], 0, MOST_TRACKED)
         check_range("the number of tracked features", head["tracked"], 0, len(self.marginals.features))
         check_range("the number of paired features", head["paired"], 0, min(head["tracked"], MOST_PAIRED))
@@ -200,12 +204,12 @@ class AdaptiveEngine(Engine):
             name: aligned(dtype, shape, None if name in SCRATCH else checked(state, name, dtype, *shape))
             for name, (dtype, shape) in self._layout(int(head["tracked"]), int(head["paired"])).items()
         }
-        own = self.own = Own(**tables)
-        _check_tree(own.tree[0], int(head["paired"]))
-        check_range("a number's bin", own.features["bins"], 0, BINS - 1)
-        check_range("a category's bin", own.value_bins, 0, BINS)
+        own = self.own = Own.of(tables)
+        _check_tree(own.blending.tree[0], int(head["paired"]))
+        check_range("a number's bin", own.counting.features["bins"], 0, BINS - 1)
+        check_range("a category's bin", own.counting.value_bins, 0, BINS)
         for name in ("distinct", "seen"):
-            check_range(f"a feature's count of {name} values", own.features[name], 0, 2**62)
+            check_range(f"a feature's count of {name} values", own.counting.features[name], 0, 2**62)
 
     def __getstate__(self) -> dict[str, Any]:
         return {"marginals": self.marginals, "budget": self.budget, "state": self.state()}
