@@ -18,7 +18,7 @@ from benchmarks.kafka_rig import new_topic, process, reader, repeated, run_comma
 from tests.kafka.broker import CACHE, Broker, running
 
 PEERS = str(Path(__file__).with_name("kafka_peers.py"))
-QUIX = "3.28.1"
+QUIX = "3.28.2"
 
 
 def quix_python() -> str:

@@ -23,8 +23,8 @@ SHAPES = {
 }
 
 
-def vowpal_wabbit_seconds(name: str, times: int, folder: Path) -> float:
-    """Time logistic regression that writes its predictions, on a file already in its own format."""
+def vowpal_wabbit_command(name: str, times: int, folder: Path) -> tuple[object, ...]:
+    """Logistic regression that writes its predictions, on a file already in its own format."""
     table = pl.read_csv(DATA / f"{name}.csv.gz", infer_schema_length=None)
     *features, label = table.get_columns()
     cells = [
@@ -37,14 +37,18 @@ def vowpal_wabbit_seconds(name: str, times: int, folder: Path) -> float:
     with path.open("w") as file:
         file.writelines(["\n".join(lines) + "\n"] * times)
     flags = "--loss_function", "logistic", "--link", "logistic", "--predictions", "out", "--quiet"
-    return min(cost_of("-m", "vowpalwabbit", "--data", path, *flags).seconds for _ in range(2))
+    return "-m", "vowpalwabbit", "--data", path, *flags
 
 
 def beside_vowpal_wabbit(folder: Path) -> Iterator[list[object]]:
     for name in "elec2", "adult":
         log = repeated(name, 100 * pl.read_csv(DATA / f"{name}.csv.gz", infer_schema=False).height, folder)
-        peer = vowpal_wabbit_seconds(name, 100, folder)
-        times = [run_cost(log, "--model", model, repeats=2).seconds for model in MODELS]
+        command = vowpal_wabbit_command(name, 100, folder)
+        # They take turns, so that a slow spell of the machine does not fall on one of them alone.
+        rounds = [
+            [cost_of(*command), *(run_cost(log, "--model", model) for model in MODELS)] for _ in range(3)
+        ]
+        peer, *times = (min(costs).seconds for costs in zip(*rounds, strict=True))
         yield [
             name,
             rate(log.events, peer),

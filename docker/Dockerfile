@@ -1,9 +1,9 @@
 # From the repository's root: docker build -f docker/Dockerfile -t stream-nb .
-FROM python:3.13-slim AS build
+FROM python:3.14-slim AS build
 COPY . /source
 RUN python -m venv /opt/stream-nb && /opt/stream-nb/bin/pip install --no-cache-dir "/source[librdkafka]"
 
-FROM python:3.13-slim
+FROM python:3.14-slim
 COPY --from=build /opt/stream-nb /opt/stream-nb
 RUN useradd --uid 10001 --create-home --home-dir /data stream-nb
 # The package is read-only to this user, so compiled kernels are kept with the state.

@@ -11,7 +11,7 @@ x-stream-nb: &stream-nb
 
 services:
   kafka:
-    image: apache/kafka:4.1.1
+    image: apache/kafka:4.4.0
     environment:
       KAFKA_NODE_ID: 1
       KAFKA_PROCESS_ROLES: broker,controller
@@ -37,7 +37,7 @@ services:
       start_period: 60s
 
   topics:
-    image: apache/kafka:4.1.1
+    image: apache/kafka:4.4.0
     depends_on:
       kafka:
         condition: service_healthy

@@ -9,7 +9,7 @@ import json
 import os
 import zipfile
 from pathlib import Path
-from typing import IO, Any, TypeAlias
+from typing import IO, Any
 
 import numpy as np
 import polars as pl
@@ -18,7 +18,7 @@ from stream_nb.errors import DamagedArchiveError, StreamNbError
 
 FORMAT_VERSION = 1
 
-State: TypeAlias = dict[str, Any]
+type State = dict[str, Any]
 """JSON values. A value of a dict, at any depth of dicts, may also be a numpy array or a polars frame."""
 
 
@@ -66,7 +66,7 @@ def read(file: Path | IO[bytes], name: str) -> State:
                 data = io.BytesIO(archive.read(member))
                 holder[key] = np.load(data) if member.endswith(".npy") else pl.read_ipc(data)
             return state
-    except (StreamNbError, FileNotFoundError, PermissionError, MemoryError):
+    except StreamNbError, FileNotFoundError, PermissionError, MemoryError:
         raise
     except Exception as error:  # Flipped header bits surface as a dozen unrelated exception types.
         raise DamagedArchiveError(f"{name} is damaged or was not written by stream-nb ({error})") from error

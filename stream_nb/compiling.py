@@ -6,15 +6,13 @@ from contextlib import suppress
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 
 from stream_nb.lowering import ShortLoops
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
@@ -32,7 +30,9 @@ class _Cache(FunctionCache):  # type: ignore[misc]
             return self._load_overload(signature, context)
 
 
-def kernel(*, allocates: bool = True, **options: Any) -> Callable[[Function], Function]:
+def kernel[Function: Callable[..., Any]](
+    *, allocates: bool = True, **options: Any
+) -> Callable[[Function], Function]:
     """Compile a function with numba, cached on disk and free of the GIL. `options` go to `numba.njit`.
 
     A kernel that neither makes nor returns an array can do without reference counts: it then compiles
@@ -49,7 +49,7 @@ def kernel(*, allocates: bool = True, **options: Any) -> Callable[[Function], Fu
     return compile_function
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """Mark a part of kernels, which they may call from its folder or from one inside.
 
     It can neither allocate nor take a negative index.
@@ -64,7 +64,7 @@ def inlined(function: Function) -> Function:
     return cast(Function, compiled)
 
 
-def entry_point(compiled: Function, *arguments: Any) -> Function:
+def entry_point[Function: Callable[..., Any]](compiled: Function, *arguments: Any) -> Function:
     """Return a kernel's machine code for arguments like these. Calling it skips every check of types."""
     if not hasattr(compiled, "compile"):
         return compiled

@@ -3,17 +3,17 @@
 import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol
 
 import polars as pl
 
-Position: TypeAlias = Any
+type Position = Any
 """A JSON value that says where a source's next read, or a sink's next write, begins."""
 
-Positions: TypeAlias = dict[str, Position]
+type Positions = dict[str, Position]
 """The position of each source by its role: "events" and, with late labels, "labels"."""
 
-Key: TypeAlias = bytes | None
+type Key = bytes | None
 
 NOT_TEXT = "it is not text in the expected encoding; name a file's own with --encoding, such as cp1252"
 

@@ -3,7 +3,7 @@
 import base64
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from stream_nb.contracts import Fault
 
-Indices: TypeAlias = NDArray[np.int64]
-Codes: TypeAlias = NDArray[np.int32]
+type Indices = NDArray[np.int64]
+type Codes = NDArray[np.int32]
 """Indices into a list of classes, with -1 for none."""
 
 LABEL_COLUMNS = pl.Schema({"id": pl.String, "label": pl.String, "time": pl.Float64, "before": pl.Int64})
@@ -52,7 +52,7 @@ class Arrivals:
     labels: pl.DataFrame = field(default_factory=LABEL_COLUMNS.to_frame)
     """A row per late label. It arrives `before` the event in that row, or after them all."""
 
-    def split(self, most: int) -> Iterator["Arrivals"]:
+    def split(self, most: int) -> Iterator[Arrivals]:
         """Yield the same arrivals in parts of at most `most` events."""
         events, labels = self.events, self.labels
         while events.height > most:
@@ -77,11 +77,11 @@ class Predicted:
     def __len__(self) -> int:
         return len(self.guesses)
 
-    def take(self, rows: Indices | slice) -> "Predicted":
+    def take(self, rows: Indices | slice) -> Predicted:
         return Predicted(self.events[rows], self.guesses[rows], self.proba[rows], self.scores[rows])
 
     @staticmethod
-    def join(parts: Sequence["Predicted"]) -> "Predicted":
+    def join(parts: Sequence[Predicted]) -> Predicted:
         """Put parts under one another. Later ones may know more fields and classes."""
         if len(parts) == 1:
             return parts[0]

@@ -22,7 +22,7 @@ def as_value(text: Any) -> Any:
     """Read a typed-in value as JSON, or else as the text that it is."""
     try:
         return json.loads({"None": "null", "True": "true", "False": "false"}.get(text, text))
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         return text
 
 

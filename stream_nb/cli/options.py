@@ -70,7 +70,7 @@ Start = Annotated[
 SkipGaps = Annotated[bool | None, _option("Kafka", None, "Go on past deleted events.", "--skip-gaps")]
 
 
-def settings_from(context: typer.Context, **overrides: Any) -> "Settings":
+def settings_from(context: typer.Context, **overrides: Any) -> Settings:
     """Return the settings that the command's flags, the environment and its --config give."""
     from stream_nb.settings import Settings, load_settings
 

@@ -113,7 +113,9 @@ def _read_text_columns(columns: list[pl.Series]) -> Iterator[Values]:
     is_word, is_kept = words.is_not_null().to_numpy(), words.eq_missing(distinct).to_numpy()
     for column, own, (start, end) in zip(columns, codes, pairwise(bounds), strict=True):
         is_blank = np.isnan(values[start:end])
-        own_numbers = None if is_blank.all() else pl.Series(values.take(own), nan_to_null=is_blank.any())
+        own_numbers = (
+            None if is_blank.all() else pl.Series(values.take(own), nan_to_null=bool(is_blank.any()))
+        )
         own_words = None
         if is_word[start:end].any():
             own_words = column if is_kept[start:end].all() else words.gather(own)

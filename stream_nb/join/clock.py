@@ -15,7 +15,7 @@ class Clock(NamedTuple):
     now: float = -1e18
     previous: float | None = None
 
-    def advance(self, times: pl.Series) -> tuple[NDArray[np.float64], "Clock"]:
+    def advance(self, times: pl.Series) -> tuple[NDArray[np.float64], Clock]:
         """Return the clock at each record, and after the last. A record with no time leaves it standing."""
         stamps = pl.Series([self.previous], dtype=pl.Float64).append(times).forward_fill().to_numpy()
         trusted = np.where(stamps[1:] - stamps[:-1] > LONGEST_LEAP_SECONDS, stamps[:-1], stamps[1:])

@@ -18,7 +18,7 @@ class _Chunk:
     is_waiting: NDArray[np.bool_]
 
     @staticmethod
-    def merged(chunks: list["_Chunk"]) -> "_Chunk":
+    def merged(chunks: list[_Chunk]) -> _Chunk:
         """Return one chunk with only the rows that still wait."""
         numbers = np.concatenate([chunk.numbers[chunk.is_waiting] for chunk in chunks])
         rows = Predicted.join([chunk.rows.take(np.flatnonzero(chunk.is_waiting)) for chunk in chunks])

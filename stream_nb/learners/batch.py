@@ -2,16 +2,16 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[np.float64]
-Integers: TypeAlias = NDArray[np.int64]
-Records: TypeAlias = NDArray[Any]
+type Floats = NDArray[np.float64]
+type Integers = NDArray[np.int64]
+type Records = NDArray[Any]
 
-Feature: TypeAlias = tuple[Hashable, int]
+type Feature = tuple[Hashable, int]
 """A name and a kind. A field that holds both numbers and categories is two features."""
 
 
@@ -90,7 +90,7 @@ class Event(NamedTuple):
     """[6, cells], likewise."""
 
     @classmethod
-    def with_room(cls, cells: int, numbers: int, classes: int) -> "Event":
+    def with_room(cls, cells: int, numbers: int, classes: int) -> Event:
         marks, work = np.empty((8, cells), np.int64), np.empty((8, cells))
         by_class = np.empty(classes), np.empty((classes, numbers, 2)), np.empty((classes, 2))
         return cls(marks[6], work[6], marks[7], work[7], *by_class, marks[:6], work[:6])

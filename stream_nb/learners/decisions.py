@@ -1,7 +1,6 @@
 """From probabilities to a class: the likeliest, the one of least expected cost, or by a threshold."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +10,7 @@ from stream_nb.learners.arguments import check_number
 from stream_nb.learners.batch import Floats
 from stream_nb.learners.kinds import spelling
 
-Costs: TypeAlias = Mapping[Hashable, Mapping[Hashable, float]]
+type Costs = Mapping[Hashable, Mapping[Hashable, float]]
 
 
 @kernel(allocates=False)

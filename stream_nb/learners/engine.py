@@ -3,7 +3,7 @@
 import abc
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
-from typing import Any, ClassVar, Final, Self, TypeAlias
+from typing import Any, ClassVar, Final, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,7 @@ from stream_nb.learners.counting import CATEGORY, LARGEST_NUMBER, TOKENS
 from stream_nb.learners.frames import Encoded
 from stream_nb.learners.marginals import Change, Marginals
 
-Runner: TypeAlias = Callable[[Cells, int, bool], int]
+type Runner = Callable[[Cells, int, bool], int]
 """A kernel with all but `cells`, `start` and `resumed` filled in."""
 
 _PLAIN: Final = ("C", "W")  # Contiguous and writeable, as the kernels were compiled for.

@@ -1,7 +1,7 @@
 """Columns of a data frame as cells, with no Python per row unless a column mixes types."""
 
 from collections.abc import Hashable, Iterable, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -13,7 +13,7 @@ from stream_nb.learners.counting import CATEGORY, NUMBER, TOKENS
 from stream_nb.learners.keys import string_keys, word_keys
 from stream_nb.learners.kinds import Kinds
 
-Column: TypeAlias = pl.Series | NDArray[Any] | list[Any]
+type Column = pl.Series | NDArray[Any] | list[Any]
 """An array must hold numbers; a list may hold anything."""
 
 

@@ -4,15 +4,15 @@ import math
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from decimal import Decimal
 from numbers import Integral, Real
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from stream_nb.learners.counting import CATEGORY, NUMBER, TOKENS
 from stream_nb.learners.keys import key_of, utf8, word_keys
 
-Names: TypeAlias = Iterable[Hashable] | None
-Converter: TypeAlias = Callable[[Any], Any]
+type Names = Iterable[Hashable] | None
+type Converter = Callable[[Any], Any]
 
 _BOOLEANS = (bool, np.bool_)
 _NUMBERS = (Real, Decimal)
@@ -43,7 +43,7 @@ def spelling(value: Any) -> str | None:
 def _number(value: Any) -> float:
     try:
         return float(value)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         return math.nan
 
 

@@ -4,15 +4,13 @@ A likelihood is carried as a `product` and a sum of `logs`, and stands for sqrt(
 a Gaussian factor needs no root, and a logarithm is taken only when the product nears the end of its range.
 """
 
-from typing import TypeAlias
-
 import numpy as np
 
 from stream_nb.compiling import inlined
 from stream_nb.learners.batch import Event
 from stream_nb.learners.counting import LARGEST_NUMBER, MEAN, SQUARES, WEIGHT, Extent, Tables
 
-Likelihood: TypeAlias = tuple[float, float]
+type Likelihood = tuple[float, float]
 
 # A stationary feature sets about 2 ln(n) records, high or low, in n events. A clock sets them all the time.
 _CLOCK_RECORDS = 50

@@ -129,7 +129,7 @@ class PairEngine(Engine):
         if rows.sum() * self._row_bytes(columns) > 0.8 * self._budget:
             self._shed(coming)
             rows, columns = self._demand(coming)
-        slack = min(1.25, np.sqrt(self._budget / max(rows.sum() * self._row_bytes(columns), 1)))
+        slack = min(1.25, np.sqrt(self._budget / max(int(rows.sum()) * self._row_bytes(columns), 1)))
         self._rebuild(int(rows.sum() * slack), int(columns * max(slack, 1)))
 
     def _row_bytes(self, columns: int) -> int:

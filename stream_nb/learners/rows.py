@@ -36,7 +36,7 @@ class Layout:
 
     def fill(self, x: Mapping[Hashable, Any]) -> bool:
         """Return whether the cells had to be replaced by larger ones."""
-        values = list(map(call, self._converters, x.values()))
+        values = list(map(call, self._converters, x.values(), strict=True))
         tokens: list[float] = []
         for at in self._runs:
             values[at] = append_run(tokens, values[at])

@@ -110,7 +110,7 @@ class Monitor:
         }
 
     @classmethod
-    def restore(cls, state: State) -> "Monitor":
+    def restore(cls, state: State) -> Monitor:
         monitor = cls()
         try:
             monitor._classes = list(state["classes"])

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from stream_nb.errors import StreamNbError
 from stream_nb.monitoring.monitor import Monitor
@@ -46,7 +46,7 @@ class Vitals:
     """The positive class, if the user named one."""
 
 
-Look: TypeAlias = Callable[[], tuple[Monitor, Vitals]]
+type Look = Callable[[], tuple[Monitor, Vitals]]
 
 
 class Reporter:
@@ -63,7 +63,7 @@ class Reporter:
         self._alarms_logged: int | None = None
         self._unwritable = False
 
-    def __enter__(self) -> "Reporter":
+    def __enter__(self) -> Reporter:
         with ExitStack() as stack:
             stack.enter_context(self._terminal)
             if self._http is not None:

@@ -9,12 +9,12 @@ import os
 import socket
 import time
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from stream_nb.errors import StreamNbError
 from stream_nb.monitoring.verdict import verdict
 
-Status: TypeAlias = dict[str, Any]
+type Status = dict[str, Any]
 
 FILE_NAME = "status.json"
 FORMAT_VERSION = 1
@@ -36,7 +36,7 @@ def read_status(folder: Path) -> Status:
         if status.pop("format") != FORMAT_VERSION:
             raise ValueError("another format")
         status["run"]["state"] = _present_state(status["run"])
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         raise StreamNbError(
             f"{folder} holds no status: give the folder that a run has as its --state"
         ) from None

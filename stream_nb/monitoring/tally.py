@@ -5,14 +5,14 @@ window then go through the same kernel, one at a time, so no sum depends on wher
 """
 
 import math
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from stream_nb.compiling import kernel
 
-Array: TypeAlias = NDArray[Any]
+type Array = NDArray[Any]
 
 BLOCK = 20
 """Labelled events between two marks. A mark is a copy of the totals.
@@ -46,7 +46,7 @@ class Tally(NamedTuple):
     """int64[first or second class, rank of its probability, whether it was the true class]"""
 
     @classmethod
-    def empty(cls, classes: int) -> "Tally":
+    def empty(cls, classes: int) -> Tally:
         totals = np.zeros(TOTALS_WIDTH)
         totals[BLOCK_LIKELIHOOD] = 1
         return cls(

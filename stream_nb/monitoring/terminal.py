@@ -39,7 +39,7 @@ class Terminal(logging.Handler):
         self._next_line: float = FIRST_LINE_SECONDS
         self._levels = {name: logging.getLogger(name).level for name in LOGGERS}
 
-    def __enter__(self) -> "Terminal":
+    def __enter__(self) -> Terminal:
         for name, level in self._levels.items():
             logging.getLogger(name).addHandler(self)
             logging.getLogger(name).setLevel(level or logging.INFO)

@@ -2,15 +2,12 @@
 
 from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
-from typing import TypeVar
-
-Item = TypeVar("Item")
 
 ITEMS_AHEAD = 2
 PATIENCE_SECONDS = 0.2
 
 
-def read_ahead(items: Iterator[Item]) -> Generator[Item | None]:
+def read_ahead[Item](items: Iterator[Item]) -> Generator[Item | None]:
     """Yield the items, and None whenever the next is slow to come. Close this before what it reads."""
     reader = ThreadPoolExecutor(1)
     try:

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from filelock import FileLock, Timeout
@@ -15,12 +15,13 @@ from stream_nb.errors import DamagedArchiveError, StreamNbError
 
 logger = logging.getLogger(__name__)
 
-Restored = TypeVar("Restored")
 
 NEWEST, PREVIOUS = "checkpoint.zip", "checkpoint.previous.zip"
 
 
-def read_checkpoint(folder: Path, restore: Callable[[State], Restored]) -> tuple[Restored, Path] | None:
+def read_checkpoint[Restored](
+    folder: Path, restore: Callable[[State], Restored]
+) -> tuple[Restored, Path] | None:
     """Restore the newest checkpoint that is whole, and return its path too."""
     damage = None
     for path in (folder / NEWEST, folder / PREVIOUS):
@@ -48,7 +49,7 @@ class StateFolder:
         self._writer = ThreadPoolExecutor(1)
         self._saving: Future[None] | None = None
 
-    def __enter__(self) -> "StateFolder":
+    def __enter__(self) -> StateFolder:
         try:
             self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._lock.acquire(timeout=0)
@@ -64,7 +65,7 @@ class StateFolder:
         self._writer.shutdown()
         self._lock.release()
 
-    def read(self, restore: Callable[[State], Restored]) -> Restored | None:
+    def read[Restored](self, restore: Callable[[State], Restored]) -> Restored | None:
         """Return what `restore` makes of the newest whole checkpoint, if there is any."""
         self.wait()
         found = read_checkpoint(self.path, restore)

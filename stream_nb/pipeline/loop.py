@@ -67,7 +67,7 @@ class Loop:
             if self._catch_up(stop):
                 try:
                     self._go_on(stop, checks)
-                except (StreamNbError, InterruptionError):
+                except StreamNbError, InterruptionError:
                     self._checkpoint(wait=True)
                     raise
                 self._checkpoint(wait=True)

@@ -29,7 +29,7 @@ class Ends(ExitStack):
         self.is_new_input = False
 
     @cached_property
-    def _kafka(self) -> "KafkaParts":
+    def _kafka(self) -> KafkaParts:
         from stream_nb.wiring.kafka import KafkaParts  # A run on files need not wait for a Kafka client.
 
         return self.enter_context(closing(KafkaParts(self._settings, self._first_start)))

@@ -122,7 +122,7 @@ def test_undeclared_ids_times_and_free_text_do_no_harm(tmp_path, capsys):
         for number in range(len(events))
     ]
     clean = write_lines(tmp_path / "clean", events)
-    noisy = write_lines(tmp_path / "noisy", map(dict.__or__, events, extras))
+    noisy = write_lines(tmp_path / "noisy", map(dict.__or__, events, extras, strict=True))
     for model in "nb", "aode", "adaptive":
         assert run_here(noisy, model=model)["accuracy"] > run_here(clean, model=model)["accuracy"] - 0.01
     assert "--text note" in capsys.readouterr().err

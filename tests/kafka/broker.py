@@ -21,7 +21,7 @@ from filelock import FileLock
 from kafka import KafkaAdminClient
 from kafka.errors import KafkaError
 
-VERSION = "4.1.1"
+VERSION = "4.4.0"
 USER, PASSWORD = "alice", "a-test-password"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "stream-nb" / f"kafka-{VERSION}"
 LISTENERS = ["PLAINTEXT", "SASL_PLAINTEXT", "SSL", "SASL_SSL"]
@@ -34,7 +34,7 @@ POM = f"""<project>
       <groupId>org.apache.kafka</groupId><artifactId>kafka_2.13</artifactId><version>{VERSION}</version>
     </dependency>
     <dependency>
-      <groupId>org.slf4j</groupId><artifactId>slf4j-simple</artifactId><version>1.7.36</version>
+      <groupId>org.slf4j</groupId><artifactId>slf4j-simple</artifactId><version>2.0.20</version>
     </dependency>
   </dependencies>
 </project>"""
@@ -51,7 +51,7 @@ class Jars:
 
     def __init__(self, folder, ports):
         if not (shutil.which("java") and (shutil.which("mvn") or (CACHE / "jars").is_dir())):
-            raise NoBrokerError("Kafka needs a Docker engine, or Java 17 and Maven")
+            raise NoBrokerError("Kafka needs a Docker engine, or Java 25 and Maven 3.10")
         self.folder = self.home = folder
         CACHE.mkdir(parents=True, exist_ok=True)
         with FileLock(CACHE / "lock"):

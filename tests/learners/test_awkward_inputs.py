@@ -75,7 +75,7 @@ def test_a_value_that_is_no_number_is_missing(learner, via, odd):
     assert via.ask(model, {"x": 2.5, "z": odd}) == via.ask(plain, {"x": 2.5})
 
 
-@pytest.mark.parametrize("odd", [pd.NA, pd.NaT, np.float32("nan"), np.datetime64("NaT"), []])
+@pytest.mark.parametrize("odd", [pd.NA, pd.NaT, np.float32("nan"), np.datetime64("NaT", "s"), []])
 def test_other_spellings_of_missing(of_both, odd):
     assert frozen(taught(of_both(), column(B, z=odd))) == frozen(taught(of_both(), column(B)))
 

@@ -56,7 +56,7 @@ def test_figures_equal_scikit_learn(outcomes, classes):
             metrics.f1_score(truth, prediction, labels=labels, average="macro")
         )
 
-        scores = metrics.precision_recall_fscore_support(truth, prediction, labels=labels)
+        scores = metrics.precision_recall_fscore_support(truth, prediction, labels=labels, average=None)
         for key, expected in zip(["precision", "recall", "f1", "support"], scores, strict=True):
             assert [figures["per_class"][name][key] for name in names(seen)] == approx(expected)
         order = [names(seen).index(name) for name in figures["confusion"]["classes"]]
@@ -80,7 +80,7 @@ def test_binary_figures_equal_scikit_learn(outcomes, model, positive):
         assert figures["average_precision"] == approx(
             metrics.average_precision_score(truth, score), abs=0.005
         )
-        observed, predicted = calibration_curve(truth, score, n_bins=10)
+        observed, predicted = calibration_curve(truth, score, n_bins=10, strategy="uniform")
         assert [step["observed"] for step in figures["calibration"]] == approx(observed)
         assert [step["predicted"] for step in figures["calibration"]] == approx(predicted)
         for step in figures["thresholds"]:
@@ -92,7 +92,9 @@ def test_binary_figures_equal_scikit_learn(outcomes, model, positive):
 def test_many_classes_are_calibrated_on_the_predicted_one(outcomes):
     seen = outcomes(5000, 7)
     figures, made = monitored(seen).figures(), part(seen, 1)
-    observed, _ = calibration_curve(made.truth == made.prediction, np.nanmax(made.proba, axis=1), n_bins=10)
+    observed, _ = calibration_curve(
+        made.truth == made.prediction, np.nanmax(made.proba, axis=1), n_bins=10, strategy="uniform"
+    )
     assert [step["observed"] for step in figures["calibration"]] == approx(observed)
     assert (figures["roc_auc"], figures["positive"], figures["thresholds"]) == (None, None, [])
 

@@ -20,13 +20,13 @@ class Glance(NamedTuple):
     start: bytes = b""
 
     @staticmethod
-    def at(name: str) -> "Glance":
+    def at(name: str) -> Glance:
         with suppress(FileNotFoundError), Path(name).open("rb") as file:
             status = os.fstat(file.fileno())
             return Glance(status.st_ino, status.st_size, file.read(GLANCED_BYTES))
         return Glance()
 
-    def continues(self, earlier: "Glance") -> bool:
+    def continues(self, earlier: Glance) -> bool:
         return (
             self.inode == earlier.inode and self.size >= earlier.size and self.start.startswith(earlier.start)
         )

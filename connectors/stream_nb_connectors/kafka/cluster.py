@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from difflib import get_close_matches
-from typing import Any, TypeVar
+from typing import Any
 
 from kafka import IsolationLevel, KafkaAdminClient, OffsetAndMetadata, OffsetSpec, TopicPartition, errors
 from kafka.admin import ConfigResource
@@ -14,8 +14,6 @@ from stream_nb.errors import InterruptionError, StreamNbError
 from stream_nb_connectors.kafka.clients import Client, Consumer, GroupOffsets, Producer, ProducerOptions
 from stream_nb_connectors.kafka.connecting import connect, translating
 from stream_nb_connectors.kafka.settings import KafkaSettings
-
-Result = TypeVar("Result")
 
 _BROKER_DEFAULT_BYTES = 1 << 20
 _LARGEST_BYTES = 32 << 20
@@ -125,14 +123,14 @@ class Cluster:
 
         self._ask(commit)
 
-    def _ask(self, question: Callable[[], Result]) -> Result:
+    def _ask[Result](self, question: Callable[[], Result]) -> Result:
         """Retry for a while, so that a change of leader interrupts nothing."""
         deadline = time.monotonic() + self.settings.timeout / 2
         with translating(self.servers):
             while True:
                 try:
                     return question()
-                except (errors.RetriableError, errors.UnknownBrokerIdError):
+                except errors.RetriableError, errors.UnknownBrokerIdError:
                     if time.monotonic() > deadline:
                         raise
                     time.sleep(0.1)

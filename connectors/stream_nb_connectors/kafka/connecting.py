@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 from kafka.errors import KafkaError
 from kafka.net.compat import KafkaNetClient
@@ -15,8 +15,6 @@ from kafka.net.compat import KafkaNetClient
 from stream_nb.errors import InterruptionError, StreamNbError
 from stream_nb_connectors.kafka.clients import RETRY_MS, failure
 from stream_nb_connectors.kafka.settings import KafkaSettings
-
-Result = TypeVar("Result")
 
 
 class _ConnectionFailures(logging.Handler):
@@ -101,7 +99,7 @@ def translating(servers: str) -> Iterator[None]:
         raise failure(servers, getattr(error, "errno", None), str(error) or type(error).__name__) from error
 
 
-def within(seconds: float, servers: str, call: Callable[[], Result]) -> Result:
+def within[Result](seconds: float, servers: str, call: Callable[[], Result]) -> Result:
     """Make a call that has no timeout of its own. One that overruns is left behind on its thread."""
     outcome: Future[Result] = Future()
 

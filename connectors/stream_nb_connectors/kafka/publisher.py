@@ -77,7 +77,7 @@ def _values(batch: Batch) -> list[bytes]:
 def _key(value: bytes, name: str) -> Key:
     try:
         found = _field(json.loads(value), name)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
     if found is None:
         return None

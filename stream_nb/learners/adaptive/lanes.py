@@ -5,13 +5,13 @@ numpy, which is what runs under NUMBA_DISABLE_JIT; `simd` compiles it. Lanes als
 each other or with a number. No operation is fused or reordered, so every processor gives the same bits.
 """
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Lanes: TypeAlias = Any
-Singles: TypeAlias = NDArray[np.float32]
+type Lanes = Any
+type Singles = NDArray[np.float32]
 
 
 def _run_of(width: int, array: Singles, index: tuple[int, ...]) -> Singles:

@@ -6,7 +6,7 @@ reach the blend through naive Bayes alone. numba compiles the constants here int
 
 import math
 from collections.abc import Mapping
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -213,7 +213,7 @@ class Own(NamedTuple):
 
 SCRATCH = ("terms", "work", "count_work", "blend_work", "class_work", *Page._fields)
 """Room for the events in hand, and no part of the model."""
-Layout: TypeAlias = dict[str, tuple[Any, tuple[int, ...]]]
+type Layout = dict[str, tuple[Any, tuple[int, ...]]]
 
 
 def aligned(dtype: Any, shape: tuple[int, ...], old: NDArray[Any] | None = None) -> NDArray[Any]:

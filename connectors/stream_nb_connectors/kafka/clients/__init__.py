@@ -3,17 +3,17 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from importlib import import_module
-from typing import Any, Protocol, TypeAlias, cast
+from typing import Any, Protocol, cast
 
 from stream_nb.contracts import Key
 from stream_nb.errors import InterruptionError, StreamNbError
 from stream_nb_connectors.kafka.records import Records
 from stream_nb_connectors.kafka.settings import KafkaSettings
 
-Partition: TypeAlias = tuple[str, int]
+type Partition = tuple[str, int]
 """A topic and the number of one of its partitions."""
 
-GroupOffsets: TypeAlias = Mapping[Partition, tuple[int, str]]
+type GroupOffsets = Mapping[Partition, tuple[int, str]]
 """For each partition, the next offset to read and a note to keep with it."""
 
 BATCH_BYTES = 256 << 10
