@@ -3,21 +3,25 @@
 import json
 import threading
 import time
+from functools import partial
 
 import pytest
 from kafka.admin import ACL, ACLOperation, ACLPermissionType, ResourcePattern, ResourceType
 from kafka.partitioner.default import murmur2
 
 from stream_nb.errors import InterruptionError, StreamNbError
+from stream_nb_connectors.kafka.clients import load_client
+from stream_nb_connectors.kafka.cluster import Cluster
 from stream_nb_connectors.kafka.connecting import within
 from stream_nb_connectors.kafka.group import KafkaGroup
 from stream_nb_connectors.kafka.learn_log import prepare
 from stream_nb_connectors.kafka.ledger import TransactionLedger
 from stream_nb_connectors.kafka.position import opening
+from stream_nb_connectors.kafka.settings import KafkaSettings
 from stream_nb_connectors.kafka.sink import KafkaSink
 from stream_nb_connectors.kafka.transaction import Transactions
 from tests.kafka.broker import PASSWORD, USER
-from tests.kafka.topics import eventually, objects, put, visible
+from tests.kafka.topics import CLIENTS, eventually, objects, put, visible
 
 LOGIN = {"sasl_username": USER, "sasl_password": PASSWORD}
 
@@ -194,3 +198,19 @@ def test_logins_and_encryption(broker, connect, open_ledger, keep, name, listene
     consumer = keep(cluster.consumer())
     consumer.start({(name, 0): 0})
     assert eventually(lambda: consumer.poll(0.1, 10)[0])[name].values.tolist() == [b"secret"]
+
+
+def test_a_commit_gives_up_on_a_dead_broker(broker, name, keep):
+    broker.create(name)
+    under_way = []
+    for client in CLIENTS:
+        cluster = keep(Cluster(broker.servers, KafkaSettings(timeout=3), load_client(client)))
+        under_way.append(keep(Transactions(cluster, f"{name}-{client}", [name], 60)))
+        under_way[-1].commit({(name, 0): (1, "")}, name)
+    broker.kill()
+    try:
+        for transactions in under_way:
+            with pytest.raises(InterruptionError, match=broker.servers):
+                within(15, "the test's limit", partial(transactions.commit, {(name, 0): (2, "")}, name))
+    finally:
+        broker.start()

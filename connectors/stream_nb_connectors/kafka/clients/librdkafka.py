@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from itertools import repeat
 from operator import itemgetter
 from typing import Any
@@ -22,7 +23,7 @@ from stream_nb_connectors.kafka.clients import (
     ProducerOptions,
     failure,
 )
-from stream_nb_connectors.kafka.connecting import library_log
+from stream_nb_connectors.kafka.connecting import library_log, within
 from stream_nb_connectors.kafka.records import Records
 from stream_nb_connectors.kafka.settings import KafkaSettings
 
@@ -192,8 +193,9 @@ class Producer:
     def send_offsets(self, offsets: GroupOffsets, group: str, membership: Membership | None) -> None:
         marks = [TopicPartition(*partition, offset, note) for partition, (offset, note) in offsets.items()]
         token = membership.token if membership else self._outsider_token(group)
-        with _translating(self._servers):
-            self._producer.send_offsets_to_transaction(marks, token, self._timeout)
+        send = partial(self._producer.send_offsets_to_transaction, marks, token, self._timeout)
+        with _translating(self._servers):  # It ignores its timeout while a coordinator is down.
+            within(self._timeout, self._servers, send)
 
     def _outsider_token(self, group: str) -> Any:
         if group not in self._tokens:  # Only a consumer can make one. This one connects to nothing.
