@@ -23,7 +23,9 @@ lint: .venv/.lint .venv/.test
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# An installed package has its bytecode, so start-up is timed with it.
 bench: .venv/.bench .venv/.test
+	$(BIN)/python -m compileall -q stream_nb connectors
 	$(BIN)/python -m benchmarks $(ONLY)
 
 # A broker on loopback, until Ctrl-C.

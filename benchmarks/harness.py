@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 DATA = Path(os.environ.get("STREAM_NB_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
@@ -16,6 +17,12 @@ def best_seconds(function: Callable[[], object], repeats: int = 3) -> float:
         function()
         times.append(time.perf_counter() - start)
     return min(times)
+
+
+def best_in_turns(*measures: Callable[[], Any], rounds: int = 3) -> list[Any]:
+    """Return the least cost of each. They take turns, so that a slow spell does not fall on one alone."""
+    costs = [[measure() for measure in measures] for _ in range(rounds)]
+    return [min(own) for own in zip(*costs, strict=True)]
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -14,7 +14,7 @@ import pandas as pd
 from river import feature_extraction, forest, naive_bayes, tree
 from sklearn.naive_bayes import GaussianNB as BatchGaussianNB
 
-from benchmarks.harness import DATA, best_seconds, print_table
+from benchmarks.harness import DATA, best_in_turns, best_seconds, print_table
 from stream_nb.learners import LEARNERS, GaussianNB
 
 SCALE = float(sys.argv[1]) if len(sys.argv) > 1 else 1
@@ -140,7 +140,9 @@ def gaussian_rows() -> Iterator[list[object]]:
                 (partial(ours.learn_many, X, y), partial(theirs.partial_fit, X, y)),
                 (partial(ours.predict_proba_many, X), partial(theirs.predict_proba, X)),
             ]:
-                cost, peer = per_row(our_call, rows), per_row(their_call, rows)
+                cost, peer = best_in_turns(
+                    partial(per_row, our_call, rows), partial(per_row, their_call, rows)
+                )
                 cells += [f"{cost:.3f}", f"{peer:.3f}", f"{peer / cost:.1f}x"]
             yield [stream, f"{rows:,}", *cells]
 

@@ -4,13 +4,14 @@ import csv
 import tempfile
 import time
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
 import polars as pl
 from river.naive_bayes import GaussianNB
 
-from benchmarks.harness import DATA, print_table
+from benchmarks.harness import DATA, best_in_turns, print_table
 from benchmarks.processes import Log, cost_of, rate, repeated, run_cost
 
 MODELS = ("adaptive", "nb", "aode", "spode")
@@ -44,11 +45,8 @@ def beside_vowpal_wabbit(folder: Path) -> Iterator[list[object]]:
     for name in "elec2", "adult":
         log = repeated(name, 100 * pl.read_csv(DATA / f"{name}.csv.gz", infer_schema=False).height, folder)
         command = vowpal_wabbit_command(name, 100, folder)
-        # They take turns, so that a slow spell of the machine does not fall on one of them alone.
-        rounds = [
-            [cost_of(*command), *(run_cost(log, "--model", model) for model in MODELS)] for _ in range(3)
-        ]
-        peer, *times = (min(costs).seconds for costs in zip(*rounds, strict=True))
+        runs = (partial(run_cost, log, "--model", model) for model in MODELS)
+        peer, *times = (cost.seconds for cost in best_in_turns(partial(cost_of, *command), *runs))
         yield [
             name,
             rate(log.events, peer),
@@ -70,9 +68,12 @@ def river_seconds_an_event(log: Log, events: int = 50_000) -> float:
 def beside_river(folder: Path) -> Iterator[list[object]]:
     for events in 2_000_000, 20_000_000:
         log = repeated("elec2", events, folder)
-        peer = river_seconds_an_event(log)
-        for model in "nb", "adaptive":
-            seconds, megabytes = run_cost(log, "--model", model)
+        models = "nb", "adaptive"
+        peer, *costs = best_in_turns(
+            partial(river_seconds_an_event, log),
+            *(partial(run_cost, log, "--model", each) for each in models),
+        )
+        for model, (seconds, megabytes) in zip(models, costs, strict=True):
             ratio = f"{peer * events / seconds:.0f}x"
             yield [f"{events:,}", model, rate(events, seconds), rate(1, peer), ratio, f"{megabytes:.0f}"]
         log.path.unlink()
