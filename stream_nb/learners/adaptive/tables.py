@@ -199,6 +199,8 @@ class Page(NamedTuple):
 
 
 class Own(NamedTuple):
+    """The halves may run on two cores, so each is handed only its own arrays and a page."""
+
     counting: Counting
     blending: Blending
     page: Page

@@ -178,8 +178,9 @@ class AdaptiveEngine(Engine):
         doubts, axes = blending.doubts, np.arange(1 + kept, 1 + len(blending.axes))
         blending.classes["slopes"][..., 1 + kept :] = doubts[:, 1 + kept :] = doubts[..., 1 + kept :] = 0
         doubts[:, axes, axes] = SLOPE_DOUBT
+        arrays = self.own.arrays()
         for name in SCRATCH:
-            self.own.arrays()[name].view(np.uint8)[:] = 0
+            arrays[name].view(np.uint8)[:] = 0
 
     def _carry_weights(self, old: NDArray[np.float32], were_tracked: int) -> None:
         weights, tracked = self.own.counting.weights, len(self.own.counting.features)
