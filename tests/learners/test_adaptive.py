@@ -140,12 +140,9 @@ def test_it_still_adapts_after_a_long_stream_of_degenerate_features():
     features = pl.DataFrame(columns)
     assert graded(model, features, x + y > 1)[0] > 99.5
     assert graded(model, features[:4000], (x - y > 0.2)[:4000])[0] > 96
-    own = model._engine.own
-    assert (
-        np.linalg.eigvalsh(own.blending.doubts[:, :6, :6]).min()
-        > 0
-        < np.linalg.eigvalsh(own.blending.blend["doubts"]).min()
-    )
+    blending = model._engine.own.blending
+    assert np.linalg.eigvalsh(blending.doubts[:, :6, :6]).min() > 0
+    assert np.linalg.eigvalsh(blending.blend["doubts"]).min() > 0
 
 
 def test_extreme_weights_leave_it_sound():

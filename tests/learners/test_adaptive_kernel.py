@@ -41,20 +41,12 @@ def test_counts_lines_and_blends():
     model = warmed(rng)
     own = model._engine.own
     # Start the experts afresh, with the bins as they are.
-    own.counting.singles[:] = own.counting.values[:] = own.counting.pairs[:] = own.counting.priors[
-        :
-    ] = own.blending.classes["recent"] = 0
-    (
-        own.blending.classes["slopes"],
-        own.blending.doubts[:],
-        own.counting.head["units"],
-        own.blending.blend["lead"],
-    ) = 0, np.eye(16), 1, 0
-    own.blending.blend["weights"], own.blending.blend["doubts"] = (
-        0.05,
-        np.multiply.outer([0.05, 0.004], np.eye(16)),
-    )
-    own.blending.blend["weights"][0, 0, FAST:] = own.blending.blend["weights"][0, 1, FAST + 1] = 0
+    counting, blending, _ = own
+    counting.singles[:] = counting.values[:] = counting.pairs[:] = counting.priors[:] = 0
+    blending.classes["recent"] = blending.classes["slopes"] = blending.blend["lead"] = 0
+    blending.doubts[:], counting.head["units"] = np.eye(16), 1
+    blending.blend["weights"], blending.blend["doubts"] = 0.05, np.multiply.outer([0.05, 0.004], np.eye(16))
+    blending.blend["weights"][0, 0, FAST:] = blending.blend["weights"][0, 1, FAST + 1] = 0
     used = np.flatnonzero(np.isfinite(own.counting.weights[1, :, 0]))
     own.counting.weights[0, used], own.counting.weights[1, used] = np.c_[[1] + [0.7] * 6 + [1 / 3] * 15], 1
 
@@ -201,9 +193,8 @@ def test_many_values_are_cut_at_quantiles_and_a_frequent_one_takes_one_bin():
 
 def test_an_outlier_does_no_lasting_harm_to_the_scale():
     values = [1e100, *np.random.default_rng(4).normal(50, 2, 400)]
-    about = taught(
-        AdaptiveAODE(), [({"x": x}, at % 3) for at, x in enumerate(values)]
-    )._engine.own.counting.features
+    model = taught(AdaptiveAODE(), [({"x": x}, at % 3) for at, x in enumerate(values)])
+    about = model._engine.own.counting.features
     assert (about["centre"][0], about["scale"][0]) == pytest.approx((50, 2), abs=0.7)
 
 
