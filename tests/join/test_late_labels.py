@@ -1,6 +1,7 @@
 """The join against a slow, obvious one, and as users meet it."""
 
 import io
+import pickle
 import random
 
 import polars as pl
@@ -66,6 +67,27 @@ def test_the_join_equals_an_obvious_one_in_any_batches_and_across_restarts(seed,
         join.restore(state)
         order = Interleaver(True, stored(order.state()))
     assert steps == obvious_steps(events, labels, most, 15, expired)
+
+
+def test_the_join_holds_no_more_after_ten_times_the_events_and_stray_labels():
+    join, sizes = JoinById(100, None, None), []
+    for first in range(0, 20_000, 50):
+        ids = pl.Series("id", range(first, first + 50)).cast(pl.String)
+        events = ids.to_frame().with_columns(label=pl.lit(None, pl.String), time=pl.lit(None, pl.Float64))
+        strays = pl.DataFrame({"id": "no" + ids, "label": "a", "before": range(50)})
+        join.schedule(first, Arrivals(events, strays), False)
+        sizes.append(len(pickle.dumps(join)))
+    assert join.waiting == 100
+    assert max(sizes) < 1.1 * max(sizes[:40])
+
+
+def test_an_event_with_a_label_of_its_own_waits_for_none_and_yields_to_an_early_one():
+    events = pl.DataFrame({"id": ["1", "2", "3"], "label": ["own", "own", None], "time": [0.0] * 3})
+    labels = pl.DataFrame({"id": ["2", "1"], "label": ["early", "late"], "before": [0, 3]})
+    join = JoinById(10**30, None, None)
+    schedule = join.schedule(0, Arrivals(events, labels), False)
+    assert schedule.label.to_list() == ["own", "early", None]
+    assert (schedule.counts["labels_early"], schedule.counts["labels_repeated"], join.waiting) == (1, 2, 1)
 
 
 def test_one_wild_time_does_not_expire_everything():
