@@ -50,10 +50,8 @@ class JoinById:
         new = self._entries(events, first + np.arange(events.height), times)
         labels = self._entries(late, first + before, np.append(times, self._clock.now)[before])
         self._events, self._early = self._events.with_room(len(new)), self._early.with_room(len(labels))
-        room = 2 * len(new) + self.waiting
-        event, predict, label = (np.empty(room, dtype) for dtype in (np.int64, np.bool_, np.int32))
-        counts = np.zeros(STEPS + 1, np.int64)
-        match(self._events, self._early, new, labels, self._rules, Plan(event, predict, label, counts))
+        event, predict, label, counts = plan = Plan.with_room(2 * len(new) + self.waiting)
+        match(self._events, self._early, new, labels, self._rules, plan)
         steps, oldest = counts[STEPS], first + len(new) - len(self._events.queued)
         counted = dict(zip(COUNTED, counts[:STEPS].tolist(), strict=True))
         return Schedule(event[:steps], predict[:steps], self._names(label[:steps]), oldest, counted)

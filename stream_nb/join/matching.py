@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
 
 from stream_nb.compiling import inlined, kernel
@@ -26,6 +27,11 @@ class Plan(NamedTuple):
     label: NDArray[Any]
     counts: NDArray[Any]
     """Those of `COUNTED`, then the steps so far."""
+
+    @staticmethod
+    def with_room(steps: int) -> Plan:
+        counts = np.zeros(STEPS + 1, np.int64)
+        return Plan(np.empty(steps, np.int64), np.empty(steps, bool), np.empty(steps, np.int32), counts)
 
 
 @inlined
