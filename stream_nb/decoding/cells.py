@@ -1,6 +1,8 @@
 """Taking records apart into flat, named columns."""
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import repeat
 from types import NoneType
@@ -12,6 +14,8 @@ from pydantic_core import from_json
 from stream_nb.contracts import NOT_TEXT
 from stream_nb.limits import MAX_FIELDS, MAX_NESTING, MAX_RECORD_BYTES
 
+RECORDS_AT_ONCE = 512
+"""Few enough that their objects stay in the processor's cache, and the next ones reuse their memory."""
 TOO_DEEP = f"it is nested deeper than the limit of {MAX_NESTING} levels"
 _JSON_KINDS = {list: "a list", str: "a string", bool: "true or false", NoneType: "null"}
 
@@ -57,15 +61,15 @@ def json_cells(
     records: Sequence[bytes | None], known: Collection[str], is_ignored: Callable[[str], bool]
 ) -> Cells:
     """Flatten JSON objects. `known` are the fields so far, which count towards the limit."""
-    cells = Cells()
-    objects = _parse(records, cells.faults)
-    try:
-        columns = _columns(objects, is_ignored, cells.ignored)
-        if len(columns.keys() | known) > MAX_FIELDS:
-            raise _PastLimitError
-    except _PastLimitError:
-        flat = list(_within_limits(objects, set(known), is_ignored, cells.faults))
-        columns = _columns(flat, is_ignored, cells.ignored)
+    cells, names = Cells(), set(known)
+    columns: defaultdict[str, _Column] = defaultdict(lambda: _Column([None] * len(records), set()))
+    for start in range(0, len(records), RECORDS_AT_ONCE):
+        faults: dict[int, str] = {}
+        objects = _parse(records[start : start + RECORDS_AT_ONCE], faults)
+        for name, (values, types) in _flatten(objects, names, is_ignored, cells.ignored, faults).items():
+            columns[name].values[start : start + len(values)] = values
+            columns[name].types.update(types)
+        cells.faults |= {start + index: reason for index, reason in faults.items()}
     for name, (values, types) in columns.items():
         if list in types:
             cells.tags[name] = _tag_column(values)
@@ -104,6 +108,22 @@ def _cause(record: bytes | None, complaint: str) -> str:
     if "recursion limit" in complaint:
         return TOO_DEEP
     return f"it is not valid JSON ({complaint.replace('line 1 ', '')})"
+
+
+def _flatten(
+    objects: list[dict[str, Any]],
+    known: set[str],
+    is_ignored: Callable[[str], bool],
+    ignored: set[str],
+    faults: dict[int, str],
+) -> dict[str, _Column]:
+    """Return the objects' columns, and add those that have a value to `known`."""
+    with suppress(_PastLimitError):
+        columns = _columns(objects, is_ignored, ignored)
+        if len(known) + len(columns.keys() - known) <= MAX_FIELDS:
+            known.update(name for name, column in columns.items() if column.types - {dict, NoneType})
+            return columns
+    return _columns(list(_within_limits(objects, known, is_ignored, faults)), is_ignored, ignored)
 
 
 def _columns(
@@ -182,7 +202,7 @@ def _scalar_column(values: list[Any], types: set[type]) -> pl.Series:
 
 
 def _tag_column(values: list[Any]) -> pl.Series:
-    sets = [sorted(set(_tags(value, ""))) or None if type(value) is list else None for value in values]
+    sets = [sorted(set(_tags(value, ""))) if value and type(value) is list else None for value in values]
     flat = pl.Series([tag for tags in sets if tags for tag in tags], dtype=pl.String)
     lengths = pl.Series([len(tags) if tags else None for tags in sets], dtype=pl.Int64)
     # Slices of one flat column: polars builds a column from Python lists a hundred times more slowly.
