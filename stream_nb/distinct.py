@@ -17,13 +17,13 @@ def factorize(columns: Sequence[pl.Series]) -> tuple[pl.Series, NDArray[np.int32
     """
     cells = pl.concat(columns, rechunk=False)
     hashes = cells.hash().to_numpy(writable=True).reshape(len(columns), len(columns[0]))
-    codes, firsts = np.empty(hashes.shape, np.int32), np.empty(hashes.size, np.uint32)
+    codes, is_first = np.empty(hashes.shape, np.int32), np.zeros(hashes.shape, bool)
     bounds, buckets = (
         np.zeros(len(columns) + 1, np.int64),
         np.empty(2 << hashes.shape[1].bit_length(), np.int32),
     )
-    _number(hashes, buckets, codes, firsts, bounds)
-    return cells.gather(firsts[: bounds[-1]]), codes, bounds
+    _number(hashes, buckets, codes, is_first, bounds)
+    return cells.filter(pl.Series(is_first.ravel())), codes, bounds
 
 
 @kernel(allocates=False)
@@ -31,7 +31,7 @@ def _number(
     hashes: NDArray[np.uint64],
     buckets: NDArray[np.int32],
     codes: NDArray[np.int32],
-    firsts: NDArray[np.uint32],
+    is_first: NDArray[np.bool_],
     bounds: NDArray[np.int64],
 ) -> None:
     """Equal 64-bit hashes count as equal values. A bucket holds the row in which its value came first."""
@@ -44,7 +44,7 @@ def _number(
             while buckets[at] >= 0 and own[np.uint32(buckets[at])] != own[row]:
                 at = (at + np.uint64(1)) & mask
             if buckets[at] < 0:
-                buckets[at], numbered[row], firsts[count] = row, count, column * rows + np.int64(row)
+                buckets[at], numbered[row], is_first[column, row] = row, count, True
                 count += 1
             numbered[row] = numbered[np.uint32(buckets[at])]
         bounds[column + 1] = count

@@ -78,9 +78,13 @@ def _read_carefully(texts: pl.Series) -> pl.DataFrame:
 def _read_texts(texts: pl.Series) -> tuple[pl.Series, pl.Series]:
     """Return the number and the category of each text. A plain cast does for all but the odd ones."""
     numbers = texts.cast(pl.Float64, strict=False)
-    is_word = numbers.is_null()
-    words = texts.set(~is_word, None)
-    odd = (words.str.contains(_ODD_WORD) | texts.set(is_word, None).str.contains(_ODD_NUMBER)).arg_true()
+    is_word, values = numbers.is_null(), numbers.to_numpy()
+    words, is_odd = texts.set(~is_word, None), np.zeros(len(texts), bool)
+    may_be_code = ~is_word & pl.Series(~(values > np.floor(values)))  # A fraction is surely a number.
+    for pattern, among in (_ODD_WORD, is_word & texts.is_not_null()), (_ODD_NUMBER, may_be_code):
+        if among.any():
+            is_odd[among.to_numpy()] = texts.filter(among).str.contains(pattern).to_numpy()
+    odd = np.flatnonzero(is_odd)
     if len(odd):
         careful = _read_carefully(texts.gather(odd))
         numbers.scatter(odd, careful["number"])
