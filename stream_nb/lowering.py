@@ -7,7 +7,7 @@ the set-up of an unrolled loop costs more than two or three turns of it.
 from typing import Any
 
 from numba import types
-from numba.core import compiler, compiler_machinery, lowering, typed_passes
+from numba.core import codegen, compiler, compiler_machinery, lowering, typed_passes
 
 
 def _unsigned(signature: Any) -> Any:
@@ -33,10 +33,30 @@ class _Lower(lowering.Lower):  # type: ignore[misc]
         return super().lower_setitem(array, index, value, _unsigned(signature))
 
 
+class _Part(codegen.JITCodeLibrary):  # type: ignore[misc]
+    """Code that is only ever inlined, and so needs no machine code or optimising of its own."""
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
 @compiler_machinery.register_pass(mutates_CFG=True, analysis_only=False)
 class _Lowering(typed_passes.NativeLowering):  # type: ignore[misc]
     _name = "short_loop_lowering"
     lowering_class = _Lower
+
+    def run_pass(self, state: Any) -> Any:
+        if not state.flags.forceinline:
+            return super().run_pass(state)
+        state.library = _Part(state.targetctx.codegen(), state.func_id.func_qualname)
+        state.flags.no_compile = True
+        super().run_pass(state)
+        state.cr = state.cr._replace(cfunc=[].copy)  # Never called: a key, which must be a built-in.
+        state.targetctx.insert_user_function(state.cr.cfunc, state.cr.fndesc, [state.library])
+        return True
 
 
 class ShortLoops(compiler.CompilerBase):  # type: ignore[misc]
