@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from stream_nb.compiling import inlined, kernel
 from stream_nb.learners.batch import Cells, Event, Floats, Integers, Job, Records
+from stream_nb.learners.prefetching import prefetch
 
 NUMBER, CATEGORY, TOKENS = 0, 1, 2
 WEIGHT, MEAN, SQUARES = 0, 1, 2
@@ -134,6 +135,8 @@ def read_event(tables: Tables, cells: Cells, row: int, event: Event) -> Extent:
     novel = False
     for column in range(len(cells.columns)):
         value = cells.values[cells.columns[column, 0], row]
+        # The processor does not foresee a dozen columns that are each read so slowly.
+        prefetch(cells.values, cells.columns[column, 0], row + 16)
         feature, kind = cells.columns[column, 1], cells.columns[column, 2]
         if not abs(value) <= LARGEST_NUMBER:
             continue

@@ -28,10 +28,15 @@ SETTLED = 16 * MEMORY
 
 @inlined
 def _rank(about: Any, value: float) -> int:
-    rank = 0
-    for half in (8, 4, 2, 1):
-        rank += half * (about["edges"][rank + half - 1] < value)
-    return rank
+    """Search the edges with no loop or branch, since either would often be mispredicted."""
+    edges = about["edges"]
+    quarter = 4 * (int(edges[3] < value) + int(edges[7] < value) + int(edges[11] < value))
+    return (
+        quarter
+        + int(edges[quarter] < value)
+        + int(edges[quarter + 1] < value)
+        + int(edges[quarter + 2] < value)
+    )
 
 
 @inlined
