@@ -9,24 +9,28 @@ from stream_nb.pipeline.feed import Route
 
 
 class Journal:
-    """A line for each turn, written before its commit.
+    """A line for each turn, written before its commit, and after it an empty one for the next turn.
 
     It is not synced: a power cut can cost the order of the last turns, but no event.
     """
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._routes: dict[int, Route] = {}
+        self._routes: dict[int, Route | None] = {}
         with (
             suppress(FileNotFoundError, ValueError),
             path.open("rb") as file,
         ):  # A kill can tear the last line.
             self._routes.update(map(json.loads, file))
 
-    def append(self, turn: int, route: Route) -> None:
+    def append(self, turn: int, route: Route | None) -> None:
         self._routes[turn] = route
         with self._path.open("a", encoding="ascii") as file:
             file.write(json.dumps([turn, route]) + "\n")
+
+    def confirm(self, turn: int) -> None:
+        """Note that a turn was committed: Kafka forgets that once a group has been away for a week."""
+        self.append(turn + 1, None)
 
     def published_after(self, turn: int, committed: Positions | None) -> list[Route]:
         """Return the routes after `turn` whose output was published, and forget the later ones."""
@@ -34,9 +38,10 @@ class Journal:
         while route := self._routes.get(turn + len(routes) + 1):
             routes.append(route)
         # Only the last can be unpublished, since each is written after the commit of the one before.
-        if routes and routes[-1]["positions"] != committed:
+        if routes and turn + len(routes) + 1 not in self._routes and routes[-1]["positions"] != committed:
             routes.pop()
         self.keep(range(turn + len(routes) + 1))
+        self.confirm(turn + len(routes))
         return routes
 
     def keep(self, turns: range) -> None:

@@ -107,3 +107,5 @@ class Outbox:
             self._journal.append(number, route)
         if self._outputs.ledger:
             self._outputs.ledger.commit(route["positions"])
+        if self._journal:
+            self._journal.confirm(number)

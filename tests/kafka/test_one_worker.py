@@ -59,6 +59,21 @@ def test_a_paused_copy_that_wakes_yields_and_a_lost_state_folder_is_rebuilt(app)
     assert summary["events"] == summary["labelled"] == len(app.emitted())
 
 
+@pytest.mark.parametrize("client", CLIENTS if LONG else CLIENTS[1:])
+def test_a_killed_worker_repeats_nothing_after_kafka_has_forgotten_its_group(app):
+    app.create(partitions=2).write(50)
+    process = app.start("--checkpoint-every", 300)
+    eventually(lambda: app.committed() == app.written)
+    time.sleep(0.5)
+    process.kill()
+    process.wait()
+    with app.broker.admin() as admin:
+        admin.delete_groups([app.name])
+    assert app.committed() == 0
+    app.write(50)
+    app.check_against_an_unbroken_run(app.finish())
+
+
 @pytest.mark.parametrize("client", CLIENTS if LONG else CLIENTS[:1])
 def test_a_checkpoint_or_a_commit_slower_than_the_timeouts(app):
     app.create(partitions=2)
