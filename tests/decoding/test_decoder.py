@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stream_nb.contracts import Batch
+from stream_nb.decoding.cells import RECORDS_AT_ONCE
 from stream_nb.decoding.decoder import Decoder
 from stream_nb.decoding.roles import Roles
 from stream_nb.events import features_of
@@ -89,6 +90,15 @@ def test_a_bad_record_is_rejected_and_its_neighbours_go_on(record, reason):
     (rejected,) = decoded.rejected
     assert (rejected.place, rejected.fault.raw) == ({"offset": 1}, record)
     assert reason in rejected.fault.reason
+
+
+def test_faults_late_fields_and_the_limit_on_names_hold_across_a_long_batch():
+    records = [{"y": "a", f"key {n}": n, f"blank {n}": None} for n in range(MAX_FIELDS + 2)]
+    records[RECORDS_AT_ONCE + 1] = b"broken"
+    decoded = decode([*records, {"y": "b", "key 0": "word"}])
+    assert sorted(decoded.faults) == [RECORDS_AT_ONCE + 1, MAX_FIELDS, MAX_FIELDS + 1]
+    assert decoded.rows.filter(record=3000)["n:key 3000"].item() == 3000
+    assert decoded.rows.select("label", "n:key 0", "c:key 0").row(-1) == ("b", None, "word")
 
 
 def test_classes_past_the_limit_are_rejected_also_after_a_restart():
