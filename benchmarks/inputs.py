@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from benchmarks.harness import best_seconds, print_table
@@ -43,6 +44,16 @@ def formats(log: Log) -> Iterator[list[object]]:
         write(folder / name)
         saved = log._replace(path=folder / name)
         yield [name, *(rate(log.events, run_cost(saved, "--model", model).seconds) for model in MODELS)]
+
+
+def measurements(log: Log) -> Iterator[list[object]]:
+    """A repeated data set has few distinct values, which makes typing them cheap. These are all distinct."""
+    numbers = np.random.default_rng(0).normal(size=(log.events, 14)).round(6)
+    labels = pl.Series(log.label, numbers[:, 0] + numbers[:, 1] * numbers[:, 2] > 0)
+    saved = log._replace(path=log.path.with_name("measurements.csv"))
+    pl.DataFrame(numbers).with_columns(labels).write_csv(saved.path)
+    rates = (rate(log.events, run_cost(saved, "--model", model).seconds) for model in MODELS)
+    yield ["CSV of 14 random measurements", *rates]
 
 
 def predicting(log: Log) -> Iterator[list[object]]:
@@ -90,6 +101,7 @@ def late_labels(log: Log) -> Iterator[list[object]]:
             folder / "labels.jsonl",
         ),
     }
+    run_cost(*cases["`--labels`, the nested fraud log"])  # Compiles the join.
     for name, case in cases.items():
         yield [name, *(rate(case[0].events, run_cost(*case, "--model", model).seconds) for model in MODELS)]
 
@@ -126,7 +138,7 @@ def checkpoints(folder: Path) -> Iterator[list[object]]:
 def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         log = repeated("adult", EVENTS, Path(name))
-        rows = (row for table in (formats, predicting, late_labels) for row in table(log))
+        rows = (row for table in (formats, measurements, predicting, late_labels) for row in table(log))
         print_table(["Events a second", *MODELS], rows)
         print_table(["Checkpoint", "MB", "Loop held, ms", "Save, ms", "Load, ms"], checkpoints(Path(name)))
 
