@@ -161,7 +161,7 @@ def test_three_workers_under_chaos(app, late):
 
 @pytest.mark.parametrize(
     ("client", "model"),
-    itertools.product(CLIENTS, ["adaptive", "aode", "spode", "nb"]) if LONG else [("librdkafka", "aode")],
+    [*itertools.product(CLIENTS, ["adaptive", "aode", "spode", "nb"])] if LONG else [("librdkafka", "aode")],
 )
 def test_the_log_stays_short_and_an_empty_disk_catches_up(app, model):
     app.create(partitions=2)
