@@ -28,6 +28,10 @@ def with_broken_lines(source: Path, target: Path) -> None:
         file.writelines(line[:20] + b"\n" if n % 1000 == 999 else line for n, line in enumerate(lines))
 
 
+def rates(log: Log, *flags: object) -> list[str]:
+    return [rate(log.events, run_cost(log, *flags, "--model", model).seconds) for model in MODELS]
+
+
 def formats(log: Log) -> Iterator[list[object]]:
     table, folder = pl.read_csv(log.path), log.path.parent
     writers = {
@@ -42,18 +46,16 @@ def formats(log: Log) -> Iterator[list[object]]:
     }
     for name, write in writers.items():
         write(folder / name)
-        saved = log._replace(path=folder / name)
-        yield [name, *(rate(log.events, run_cost(saved, "--model", model).seconds) for model in MODELS)]
+        yield [name, *rates(log._replace(path=folder / name))]
 
 
 def measurements(log: Log) -> Iterator[list[object]]:
-    """A repeated data set has few distinct values, which makes typing them cheap. These are all distinct."""
+    """A repeated data set has few distinct values, which makes typing them cheap. These seldom repeat."""
     numbers = np.random.default_rng(0).normal(size=(log.events, 14)).round(6)
     labels = pl.Series(log.label, numbers[:, 0] + numbers[:, 1] * numbers[:, 2] > 0)
     saved = log._replace(path=log.path.with_name("measurements.csv"))
     pl.DataFrame(numbers).with_columns(labels).write_csv(saved.path)
-    rates = (rate(log.events, run_cost(saved, "--model", model).seconds) for model in MODELS)
-    yield ["CSV of 14 random measurements", *rates]
+    yield ["CSV of 14 random measurements", *rates(saved)]
 
 
 def predicting(log: Log) -> Iterator[list[object]]:
@@ -103,7 +105,7 @@ def late_labels(log: Log) -> Iterator[list[object]]:
     }
     run_cost(*cases["`--labels`, the nested fraud log"])  # Compiles the join.
     for name, case in cases.items():
-        yield [name, *(rate(case[0].events, run_cost(*case, "--model", model).seconds) for model in MODELS)]
+        yield [name, *rates(*case)]
 
 
 def checkpoint_costs(name: str, log: Log, **flags: str) -> list[object]:
