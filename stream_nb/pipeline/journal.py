@@ -38,7 +38,8 @@ class Journal:
         while route := self._routes.get(turn + len(routes) + 1):
             routes.append(route)
         # Only the last can be unpublished, since each is written after the commit of the one before.
-        if routes and turn + len(routes) + 1 not in self._routes and routes[-1]["positions"] != committed:
+        is_confirmed = turn + len(routes) + 1 in self._routes
+        if routes and not is_confirmed and routes[-1]["positions"] != committed:
             routes.pop()
         self.keep(range(turn + len(routes) + 1))
         self.confirm(turn + len(routes))
