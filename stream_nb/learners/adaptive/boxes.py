@@ -3,13 +3,12 @@
 It is one small tree over the paired features. It is never pruned, but planted anew when it goes stale.
 """
 
-from typing import Any
-
 import numpy as np
 
 from stream_nb.compiling import inlined
 from stream_nb.learners.adaptive.lanes import Singles, filled, find, load, smallest, store
 from stream_nb.learners.adaptive.tables import BINS, BOX, BOXES, Blending
+from stream_nb.learners.batch import Floats
 
 SPAN = 5.0
 """The width of the first box, in standard scores. A box's outer slices take in all that lies beyond."""
@@ -29,18 +28,20 @@ _ONES_FROM = np.repeat([0, 1], BINS).astype(np.float32)
 
 
 @inlined
-def _position(own: Blending, place: Singles, feature: int) -> Any:
-    """Return where the event lies along the first box, from 0 to 1, or NaN."""
-    kind = own.axes[feature]["is_number"] & 1
-    return place[feature] * _STRETCH[kind] + _SHIFT[kind]
+def _find_positions(own: Blending, place: Singles, positions: Floats) -> None:
+    """Note where the event lies along each side of the first box, from 0 to 1, or NaN."""
+    for feature in range(own.slices.shape[1]):
+        kind = own.axes[feature]["is_number"] & 1
+        positions[feature] = place[feature] * _STRETCH[kind] + _SHIFT[kind]
 
 
 @inlined
 def score_boxes(own: Blending, place: Singles, classes: int) -> int:
     """Return the event's leaf. The scores are positive amounts: the blend takes their logarithms."""
-    tree, node = own.tree[0], 0
+    tree, node, positions = own.tree[0], 0, own.blend_work[0]["positions"]
+    _find_positions(own, place, positions)
     while tree["children"][node]:
-        node = tree["children"][node] + (_position(own, place, tree["tested"][node]) > tree["cuts"][node])
+        node = tree["children"][node] + (positions[tree["tested"][node]] > tree["cuts"][node])
     for label in range(classes):
         own.class_work[label]["scores"][BOX] = own.classes[label]["in_box"][tree["boxes"][node]] + SMOOTHING
     return node
@@ -123,9 +124,11 @@ def learn_boxes(own: Blending, place: Singles, node: int, classes: int, label: i
         own.classes[other]["in_box"][box] = max(own.classes[other]["in_box"][box] * FADING, 1e-9)
     own.classes[label]["in_box"][box] += weight
     if tree["splits"] < BOXES - 1:
+        positions = own.blend_work[0]["positions"]
+        _find_positions(own, place, positions)
         for feature in range(own.slices.shape[1]):
             low, high = own.ends[box, feature, 0], own.ends[box, feature, 1]
-            within = (_position(own, place, feature) - low) / (high - low) * BINS
+            within = (positions[feature] - low) / (high - low) * BINS
             if not np.isnan(within):
                 added = load(BINS, _ONES_FROM, BINS - int(min(max(within, 0.0), BINS - 1.0))) * weight
                 store(load(BINS, own.slices, box, feature, label) + added, own.slices, box, feature, label)

@@ -23,9 +23,20 @@ from stream_nb.learners.adaptive.lanes import (
     store,
 )
 from stream_nb.learners.adaptive.scores import clip, softmax
-from stream_nb.learners.adaptive.tables import BINS, CELLS, MISSING, PRESENT, SPEEDS, WIDE, Counting
+from stream_nb.learners.adaptive.tables import (
+    BINS,
+    CELLS,
+    MISSING,
+    MOST_PAIRED,
+    PRESENT,
+    SPEEDS,
+    WIDE,
+    Counting,
+    pair_cells,
+)
 from stream_nb.learners.batch import Event
 from stream_nb.learners.counting import Extent, Tables
+from stream_nb.learners.prefetching import prefetch
 
 HALF_LIVES = (200_000, 200_000, 800, 25)
 """In events. The first expert counts every event in full, the others by their errors."""
@@ -37,6 +48,7 @@ PAIR_SMOOTHING = 0.5
 STEP_DECAY = 0.001
 STEPS = np.tile([0.03, 0.06, 0.06, 0.06], WIDE // SPEEDS).astype(np.float32)
 """AdaGrad's, by speed."""
+_FIRST_ROWS = np.array([pair_cells(feature) for feature in range(MOST_PAIRED)])
 _RANGE = 2.0**80  # Units stay between its inverse and it.
 
 
@@ -63,20 +75,27 @@ def _single_terms(tables: Tables, own: Counting, event: Event, extent: Extent) -
         for label in range(classes):
             present = load(SPEEDS, own.singles, feature, PRESENT, label) + each * distinct
             term = log_ratio(load(SPEEDS, counts, at, label) + each, present)
-            store(load(SPEEDS, own.terms, label, 1 + feature) + term, own.terms, label, 1 + feature)
+            if cell >= extent.categories:  # A feature's tokens share a term.
+                term += load(SPEEDS, own.terms, label, 1 + feature)
+            store(term, own.terms, label, 1 + feature)
 
 
 @inlined
-def _locate_columns(own: Counting) -> None:
+def _locate(own: Counting, feature: int, listed: int) -> None:
+    """List where a feature's bin is in `pairs`: its own row, and its column in those of later features."""
+    work, at = own.work[0], own.work[0]["bin"][feature]
+    work["row"][listed] = _FIRST_ROWS[feature] + CELLS * feature * at
+    work["column"][listed] = (feature * CELLS + at) * len(own.priors) * SPEEDS
+
+
+@inlined
+def locate_pairs(own: Counting) -> None:
+    """Find a placed event's cells of `pairs`, and have them fetched while naive Bayes is worked out."""
     for feature in range(own.head[0]["paired"]):
-        cell = feature * CELLS + own.work[0]["bin"][feature]
-        own.work[0]["column"][feature] = cell * len(own.priors) * SPEEDS
-
-
-@inlined
-def _row(feature: int, at: int) -> int:
-    """Return the first cell of the counts of a feature's bin with those of earlier features."""
-    return CELLS * (CELLS * feature * (feature - 1) // 2 + feature * at)
+        _locate(own, feature, feature)
+        row = own.pairs[own.work[0]["row"][feature]]
+        for other in range(feature):
+            prefetch(row, 0, own.work[0]["column"][other])
 
 
 @inlined
@@ -101,7 +120,7 @@ def _score_class(own: Counting, label: int) -> Lanes:
         store(count / (load(SPEEDS, own.singles, feature, PRESENT, label) + unit * 1e-3), shares, feature)
     smoothing = _fourfold(unit * PAIR_SMOOTHING)
     for feature in range(1, paired):
-        row = _row(feature, work["bin"][feature])
+        row = work["row"][feature]
         count, share = _fourfold(load(SPEEDS, counts, feature)), _fourfold(load(SPEEDS, shares, feature))
         for other in range(0, feature, 4):
             first = load(SPEEDS, own.pairs, row, label, column[other])
@@ -122,7 +141,6 @@ def _score_class(own: Counting, label: int) -> Lanes:
 def score_counts(tables: Tables, own: Counting, event: Event, extent: Extent) -> None:
     for speed in range(SPEEDS):
         own.work[0]["unit"][speed] = own.head[0]["units"][speed]
-    _locate_columns(own)
     _single_terms(tables, own, event, extent)
     for label in range(tables.head[0]["classes"]):
         store(_fourfold(_score_class(own, label)), own.count_work[label]["scores"])
@@ -142,9 +160,12 @@ def _learn_weights(own: Counting, classes: int, label: int, weight: float) -> No
     for other in range(classes):
         work = own.count_work[other]
         store((1.0 * (other == label) - load(WIDE, work["proba"])) * weight, work["errors"])
+    # There is no error without two classes, and theirs stay in registers.
+    first = _fourfold(load(SPEEDS, own.count_work[0]["errors"]))
+    second = _fourfold(load(SPEEDS, own.count_work[1]["errors"]))
     for term in range(0, own.terms.shape[1], 4):
-        gradient = filled(WIDE, 0.0)
-        for other in range(classes):
+        gradient = first * load(WIDE, own.terms, 0, term) + second * load(WIDE, own.terms, 1, term)
+        for other in range(2, classes):
             gradient += load(WIDE, own.count_work[other]["errors"]) * load(WIDE, own.terms, other, term)
         squares = load(WIDE, own.weights, 1, term) * (1 - STEP_DECAY) + (gradient * gradient + STEP_DECAY)
         moved = load(WIDE, own.weights, 0, term) + gradient * load(WIDE, STEPS) / sqrt(squares)
@@ -183,18 +204,28 @@ def _add(added: Lanes, counts: Singles) -> None:
 
 
 @inlined
+def _list_binned(own: Counting) -> int:
+    """List the rows and columns of the paired features that have a bin, which learning may have changed."""
+    work, binned = own.work[0], 0
+    for feature in range(own.head[0]["paired"]):
+        if work["bin"][feature] != MISSING:
+            _locate(own, feature, binned)
+            binned += 1
+    return binned
+
+
+@inlined
 def learn_counts(
     tables: Tables, own: Counting, event: Event, extent: Extent, label: int, weight: float
 ) -> None:
     """Count the event: in full at the first speed, and at each other by how wrong that expert was."""
-    head, work, worst = own.head[0], own.work[0], 0.0
+    # Listed well ahead: a processor that sees an index read just after it was written stops overlapping.
+    head, work, worst, binned = own.head[0], own.work[0], 0.0, _list_binned(own)
     _find_proba(own, tables.head[0]["classes"])
     for speed in range(SPEEDS):
         error = 1.0 - own.count_work[label]["proba"][speed]
         work["added"][speed] = weight * head["units"][speed] * (error if speed else 1.0)
         worst = max(worst, error)
-    if worst > NEGLIGIBLE:
-        _learn_weights(own, tables.head[0]["classes"], label, weight)
     added, tracked = load(SPEEDS, work["added"]), len(own.features)
     _add(added, own.priors[label])
     for cell in range(extent.cells):
@@ -203,17 +234,14 @@ def learn_counts(
             _add(added, own.singles[feature, PRESENT, label])
             if cell >= extent.numbers and slot >= 0:
                 _add(added, own.values[slot, label])
-    binned = 0  # The columns are listed anew: learning may have given a feature its bin.
     for feature in range(tracked):
-        at = work["bin"][feature]
-        if at == MISSING:
-            continue
-        _add(added, own.singles[feature, at, label])
-        if feature < head["paired"]:
-            row = _row(feature, at)
-            for other in range(binned):
-                column = work["column"][other]
-                store(load(SPEEDS, own.pairs, row, label, column) + added, own.pairs, row, label, column)
-            work["column"][binned] = (feature * CELLS + at) * len(own.priors) * SPEEDS
-            binned += 1
+        if work["bin"][feature] != MISSING:
+            _add(added, own.singles[feature, work["bin"][feature], label])
+    for later in range(1, binned):
+        row = work["row"][later]
+        for earlier in range(later):
+            column = work["column"][earlier]
+            store(load(SPEEDS, own.pairs, row, label, column) + added, own.pairs, row, label, column)
+    if worst > NEGLIGIBLE:
+        _learn_weights(own, tables.head[0]["classes"], label, weight)
     _age(own)

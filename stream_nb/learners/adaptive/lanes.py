@@ -65,6 +65,11 @@ def most(lanes: Lanes, other: Lanes | float) -> Lanes:
     return np.fmax(lanes, other, dtype=np.float32)
 
 
+def unless_equal(lanes: Lanes, value: float, amount: float) -> Lanes:
+    """Return `amount` in the lanes that do not hold a value, and 0 in those that do."""
+    return np.where(lanes == value, 0, amount).astype(np.float32)
+
+
 def sqrt(lanes: Lanes) -> Lanes:
     return np.sqrt(lanes)
 

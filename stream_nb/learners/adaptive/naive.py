@@ -24,46 +24,56 @@ FADING = 0.999
 
 
 @inlined
-def _strip(own: Counting, feature: int) -> int:
-    standard = own.work[0]["standard"][1 + feature]
-    return int(min(max(standard * (1 / STRIP_WIDTH) + STRIPS / 2, 0.0), STRIPS - 1.0))
+def _locate_cells(tables: Tables, own: Counting, event: Event, extent: Extent) -> None:
+    """Note what all classes have in common: a number's strip, and a category's share of its feature."""
+    work = own.work[0]
+    for cell in range(extent.categories):
+        feature, slot = event.feature[cell], event.slot[cell]
+        if feature >= len(own.features):
+            continue
+        if cell < extent.numbers:
+            strip = work["standard"][1 + feature] * (1 / STRIP_WIDTH) + STRIPS / 2
+            work["strip"][feature] = int(min(max(strip, 0.0), STRIPS - 1.0))
+        elif slot >= 0:
+            work["usual"][feature] = tables.values[slot]["weight"] / (
+                tables.features[feature]["weight"] + 1e-300
+            )
 
 
 @inlined
-def _expected(tables: Tables, feature: int, slot: int, label: int) -> Any:
-    share = tables.values[slot]["weight"] / (tables.features[feature]["weight"] + 1e-300)
-    return share * tables.moments[feature, label, WEIGHT]
+def _expected(tables: Tables, own: Counting, feature: int, label: int) -> Any:
+    return own.work[0]["usual"][feature] * tables.moments[feature, label, WEIGHT]
 
 
 @inlined
-def _lift_by(event: Event, label: int, lift: float) -> None:
-    peak = event.peaks[label]
-    peak[0], peak[1] = times(peak[0], peak[1], lift * lift)
+def _lift_class(tables: Tables, own: Counting, event: Event, extent: Extent, label: int) -> None:
+    unit, tracked = tables.head[0]["unit"], len(own.features)
+    product, logs = event.peaks[label, 0], event.peaks[label, 1]
+    for cell in range(extent.numbers):
+        feature = event.feature[cell]
+        if feature < tracked and event.spread[cell] > 0:
+            lift = 1.0 + own.lifts[feature, label, own.work[0]["strip"][feature]]
+            product, logs = times(product, logs, lift * lift)
+    for cell in range(extent.numbers, extent.cells):
+        feature, slot = event.feature[cell], event.slot[cell]
+        if feature >= tracked or cell >= extent.categories:
+            product, logs = times_value(product, logs, tables, event, cell, label)
+        elif slot >= 0:
+            surplus = max(own.surpluses[feature, label, 0], 0.0) + 1
+            chance = (own.surpluses[feature, label, 1] + 1) * unit
+            expected = _expected(tables, own, feature, label) * surplus + chance
+            lift = (tables.counts[slot, label] * surplus + chance) / expected
+            product, logs = times(product, logs, lift * lift)
+    event.peaks[label, 0], event.peaks[label, 1] = product, logs
 
 
 @inlined
 def score_naive(tables: Tables, own: Counting, event: Event, extent: Extent) -> None:
     """Fill `event.logs` for a placed event. Tokens and untracked features count as in `NaiveBayes`."""
-    classes, unit, tracked = tables.head[0]["classes"], tables.head[0]["unit"], len(own.features)
+    _locate_cells(tables, own, event, extent)
     fit_gaussians(tables, event, extent)
-    for cell in range(extent.numbers):
-        feature = event.feature[cell]
-        if feature < tracked and event.spread[cell] > 0:
-            strip = _strip(own, feature)
-            for label in range(classes):
-                _lift_by(event, label, 1.0 + own.lifts[feature, label, strip])
-    for cell in range(extent.numbers, extent.cells):
-        feature, slot = event.feature[cell], event.slot[cell]
-        if feature >= tracked or cell >= extent.categories:
-            for label in range(classes):
-                peak = event.peaks[label]
-                peak[0], peak[1] = times_value(peak[0], peak[1], tables, event, cell, label)
-        elif slot >= 0:
-            for label in range(classes):
-                surplus = max(own.surpluses[feature, label, 0], 0.0) + 1
-                chance = (own.surpluses[feature, label, 1] + 1) * unit
-                expected = _expected(tables, feature, slot, label) * surplus + chance
-                _lift_by(event, label, (tables.counts[slot, label] * surplus + chance) / expected)
+    for label in range(tables.head[0]["classes"]):
+        _lift_class(tables, own, event, extent, label)
     naive_logs(tables, event, Extent(extent.numbers, extent.numbers, extent.numbers, False))
 
 
@@ -78,9 +88,9 @@ def learn_naive(
             continue
         if cell < extent.numbers:
             if event.spread[cell] > 0:
-                own.strips[feature, label, _strip(own, feature)] += weight
+                own.strips[feature, label, own.work[0]["strip"][feature]] += weight
         elif slot >= 0:
-            sums, expected = own.surpluses[feature, label], _expected(tables, feature, slot, label)
+            sums, expected = own.surpluses[feature, label], _expected(tables, own, feature, label)
             share = 1 / (tables.head[0]["unit"] + expected)  # Or frequent values would have all the say.
             sums[0] = sums[0] * FADING + (tables.counts[slot, label] - expected) * share
             sums[1] = sums[1] * FADING + expected * share

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from stream_nb.compiling import inlined
-from stream_nb.learners.adaptive.lanes import Singles, find, least, load, smallest, store, total
+from stream_nb.learners.adaptive.lanes import Singles, find, load, smallest, store, total, unless_equal
 from stream_nb.learners.adaptive.tables import NEARBY, PROTOTYPES, Blending
 
 VACANT = 1e5
@@ -20,6 +20,23 @@ CLEARLY_NEARER = 0.75
 """An event joins a prototype whose squared distance is at most this share of any other class's."""
 MOST_SUPPORT = 16.0
 RELEVANCE_STEP, LEAST_RELEVANCE = 0.05, 0.01
+_AT_ONCE = 64  # The sums of more prototypes would not fit in the registers of AVX2.
+
+
+@inlined
+def _measure_distances(own: Blending, place: Singles, label: int) -> None:
+    for first in range(0, PROTOTYPES, _AT_ONCE):
+        distances = load(_AT_ONCE, own.classes[label]["vacancy"], first)
+        for feature in range(len(own.axes)):
+            if np.isnan(place[feature]):
+                continue
+            axis, places = own.axes[feature], load(_AT_ONCE, own.prototypes, label, feature, first)
+            if axis["is_number"]:
+                gaps = places - place[feature]
+                distances += gaps * gaps * axis["relevance"]
+            else:
+                distances += unless_equal(places, place[feature], MISMATCH * axis["relevance"])
+        store(distances, own.class_work[label]["distances"], first)
 
 
 @inlined
@@ -30,17 +47,8 @@ def score_prototypes(own: Blending, place: Singles, classes: int) -> None:
     """
     closest = np.inf
     for label in range(classes):
-        distances = load(PROTOTYPES, own.classes[label]["vacancy"])
-        for feature in range(len(own.axes)):
-            if np.isnan(place[feature]):
-                continue
-            gaps = load(PROTOTYPES, own.prototypes, label, feature) - place[feature]
-            if own.axes[feature]["is_number"]:
-                distances += gaps * gaps * own.axes[feature]["relevance"]
-            else:
-                distances += least(gaps * gaps, MISMATCH) * own.axes[feature]["relevance"]
-        store(distances, own.class_work[label]["distances"])
-        own.class_work[label]["nearest"] = smallest(distances)
+        _measure_distances(own, place, label)
+        own.class_work[label]["nearest"] = smallest(load(PROTOTYPES, own.class_work[label]["distances"]))
         closest = min(closest, own.class_work[label]["nearest"])
     for label in range(classes):
         work = own.class_work[label]

@@ -104,6 +104,10 @@ def _choose(comparison: str, builder: Any, first: Any, second: Any) -> Any:
     return builder.select(builder.fcmp_ordered(comparison, first, second), first, second)
 
 
+def _unless_equal(builder: Any, vector: Any, value: Any, amount: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("==", vector, value), vector.type(0.0), amount)
+
+
 def _halve(combine: Callable[..., Any], builder: Any, vector: Any, width: int) -> Any:
     while (count := vector.type.count) > width:
         halves = range(count // 2), range(count // 2, count)
@@ -187,6 +191,7 @@ _teach(lanes.smallest, lambda _: types.float32, _on_lanes(partial(_reduce, parti
 _teach(lanes.find, lambda *_: types.int32, _on_lanes(_find))
 _teach(lanes.least, _widest, _on_lanes(partial(_choose, "<")))
 _teach(lanes.most, _widest, _on_lanes(partial(_choose, ">")))
+_teach(lanes.unless_equal, _widest, _on_lanes(_unless_equal))
 _teach(lanes.sqrt, _widest, _on_lanes(_sqrt))
 _teach(lanes.log, _widest, _on_lanes(_log))
 _teach(lanes.log_ratio, _widest, _on_lanes(_log_ratio))

@@ -15,7 +15,7 @@ from stream_nb.learners.adaptive.blend import (
     write_answer,
 )
 from stream_nb.learners.adaptive.boxes import learn_boxes, score_boxes
-from stream_nb.learners.adaptive.counts import learn_counts, score_counts
+from stream_nb.learners.adaptive.counts import learn_counts, locate_pairs, score_counts
 from stream_nb.learners.adaptive.lines import learn_lines, restart_lines, score_lines
 from stream_nb.learners.adaptive.naive import learn_naive, score_naive
 from stream_nb.learners.adaptive.notes import is_page_full, note_opinions, note_place
@@ -60,6 +60,7 @@ def _count(
         unskew_event(own, event, extent)
         weigh_numbers(tables, event, extent)
         place_event(tables, own, event, extent)
+        locate_pairs(own)
         score_naive(tables, own, event, extent)
         score_counts(tables, own, event, extent)
         note_place(own, page, step - start, SCORED)

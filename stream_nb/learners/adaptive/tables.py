@@ -100,11 +100,16 @@ WORK = _record(
     ("unit", "f4", (SPEEDS,)),
     ("added", "f4", (SPEEDS,)),
     ("bin", "i8", (_AXES,)),
+    ("strip", "i8", (_AXES,)),  # Of a number.
+    ("usual", "f8", (_AXES,)),  # Of a category, its share of the feature's events in all classes.
+    ("row", "i8", (_AXES,)),
     ("column", "i8", (_AXES,)),  # How far into a row of `pairs` the feature's bin is, in floats.
 )
 COUNT_WORK = np.dtype([(name, "f4", (WIDE,)) for name in ("scores", "proba", "errors")])
 """Those of the count experts, repeated."""
-BLEND_WORK = _record(("direction", "f4", (_AXES,)), ("margins", "f4", (SCORES,)))
+BLEND_WORK = _record(
+    ("direction", "f4", (_AXES,)), ("margins", "f4", (SCORES,)), ("positions", "f8", (MOST_PAIRED,))
+)
 CLASS_WORK = _record(
     ("scores", "f4", (SCORES,)),
     ("proba", "f4", (SCORES,)),
