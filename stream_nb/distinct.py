@@ -16,7 +16,8 @@ def factorize(columns: Sequence[pl.Series]) -> tuple[pl.Series, NDArray[np.int32
     All columns go through polars together, since each call costs as much as thousands of cells.
     """
     cells = pl.concat(columns, rechunk=False)
-    hashes = cells.hash().to_numpy(writable=True).reshape(len(columns), len(columns[0]))
+    hashes = cells.hash().to_numpy().reshape(len(columns), len(columns[0]))
+    hashes.flags.writeable = False  # As it is when polars made no copy, or numba would compile twice.
     codes, is_first = np.empty(hashes.shape, np.int32), np.zeros(hashes.shape, bool)
     bounds, buckets = (
         np.zeros(len(columns) + 1, np.int64),
