@@ -223,12 +223,13 @@ def every_operation(x, out):
     lanes.store(lanes.log_ratio(a, b), out, 4)
     lanes.store(lanes.join(lanes.fold(8, a), lanes.load(8, x, 1, 3)), out, 5)
     out[6, 0], out[6, 1], out[6, 2] = lanes.total(a), lanes.find(a, lanes.smallest(a)), lanes.find(a, -1.0)
+    lanes.store(lanes.unless_equal(a, x[0, 5], 0.25), out, 7)
 
 
 def test_compiled_lanes_equal_numpy():
     compiled, rng = numba.njit(every_operation), np.random.default_rng(5)
     for spread in (0.1, 1, 8):
-        x, (found, expected) = rng.lognormal(0, spread, (2, 16)).astype("f4"), np.zeros((2, 7, 16), "f4")
+        x, (found, expected) = rng.lognormal(0, spread, (2, 16)).astype("f4"), np.zeros((2, 8, 16), "f4")
         compiled(x, found)
         every_operation(x, expected)
         np.testing.assert_allclose(found, expected, rtol=1e-5, atol=2e-6)

@@ -219,8 +219,8 @@ def learn_counts(
     tables: Tables, own: Counting, event: Event, extent: Extent, label: int, weight: float
 ) -> None:
     """Count the event: in full at the first speed, and at each other by how wrong that expert was."""
-    # Listed well ahead: a processor that sees an index read just after it was written stops overlapping.
-    head, work, worst, binned = own.head[0], own.work[0], 0.0, _list_binned(own)
+    head, work, worst = own.head[0], own.work[0], 0.0
+    binned = _list_binned(own)  # Well ahead of its use: reading an index just written stalls the processor.
     _find_proba(own, tables.head[0]["classes"])
     for speed in range(SPEEDS):
         error = 1.0 - own.count_work[label]["proba"][speed]

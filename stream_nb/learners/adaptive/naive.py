@@ -35,9 +35,8 @@ def _locate_cells(tables: Tables, own: Counting, event: Event, extent: Extent) -
             strip = work["standard"][1 + feature] * (1 / STRIP_WIDTH) + STRIPS / 2
             work["strip"][feature] = int(min(max(strip, 0.0), STRIPS - 1.0))
         elif slot >= 0:
-            work["usual"][feature] = tables.values[slot]["weight"] / (
-                tables.features[feature]["weight"] + 1e-300
-            )
+            weight = tables.features[feature]["weight"] + 1e-300
+            work["usual"][feature] = tables.values[slot]["weight"] / weight
 
 
 @inlined
