@@ -80,7 +80,10 @@ class Sink(Protocol):
         """Take whole lines, each with the key of the record that it answers."""
 
     def flush(self) -> Position:
-        """Make what was written durable. A sink rebuilt from the result forgets all later writes."""
+        """Pass on what was written. A sink rebuilt from the result forgets all later writes."""
+
+    def sync(self) -> None:
+        """Make what was flushed survive a power cut. Another thread may be writing meanwhile."""
 
     def close(self) -> None: ...
 

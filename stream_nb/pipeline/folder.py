@@ -1,7 +1,7 @@
 """The state folder: its lock and its two checkpoints."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -82,10 +82,10 @@ class StateFolder:
             self.wait()
         return self._saving is not None
 
-    def save(self, state: State) -> None:
-        """Start to write a checkpoint. The caller may change the state's arrays at once."""
+    def save(self, state: State, after: Sequence[Future[None]] = ()) -> None:
+        """Write a checkpoint in the background, once `after` succeeds. The arrays may change at once."""
         self.wait()
-        self._saving = self._writer.submit(self._write, _detached(state))
+        self._saving = self._writer.submit(self._write, _detached(state), after)
 
     def wait(self) -> None:
         """Return once the last checkpoint is on disk."""
@@ -93,7 +93,10 @@ class StateFolder:
         if saving:
             saving.result()
 
-    def _write(self, state: State) -> None:
+    def _write(self, state: State, after: Sequence[Future[None]]) -> None:
+        # Not a StreamNbError, after which the loop saves again: a disk reports a lost write only once.
+        for sync in after:
+            sync.result()
         try:
             archive.save(state, self.path / NEWEST, keep_as=self.path / PREVIOUS)
         except OSError as error:

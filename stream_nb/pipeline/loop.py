@@ -155,9 +155,8 @@ class Loop:
             return
         if not self._is_saved:
             where = {"turn": self._turn, "positions": self._positions, "sinks": self._outbox.flush()}
-            self._keeping.folder.save(
-                {**self._keeping.setup, **where, "feed": self._bookmark, **self._engine.state()}
-            )
+            state = {**self._keeping.setup, **where, "feed": self._bookmark, **self._engine.state()}
+            self._keeping.folder.save(state, after=self._outbox.sync())
             self._trim_journal()
         if wait:
             self._keeping.folder.wait()

@@ -46,7 +46,7 @@ class Outbox:
 
     def __init__(self, outputs: Outputs, journal: Journal | None) -> None:
         self._outputs, self._journal = outputs, journal
-        self._writer = ThreadPoolExecutor(1)
+        self._writer, self._syncer = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
         self._jobs: deque[Future[None]] = deque()
         self._failure: BaseException | None = None
         self._recommit_at = time.monotonic() + RECOMMIT_SECONDS
@@ -77,8 +77,13 @@ class Outbox:
         self._collect(0)
         return {role: sink.flush() for role, sink in self._outputs.sinks.items()}
 
+    def sync(self) -> list[Future[None]]:
+        """Start to make what was flushed durable. A disk can take many turns over that."""
+        return [self._syncer.submit(sink.sync) for sink in self._outputs.sinks.values()]
+
     def close(self) -> None:
         self._writer.shutdown(cancel_futures=True)
+        self._syncer.shutdown()
 
     def _submit(self, job: Callable[[], None]) -> None:
         self._collect(JOBS_IN_FLIGHT - 1)

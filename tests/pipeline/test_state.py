@@ -1,5 +1,6 @@
 """What a state folder and an output file accept, refuse and survive."""
 
+import errno
 import gzip
 import resource
 import shutil
@@ -8,7 +9,8 @@ import pytest
 
 from stream_nb import load
 from stream_nb.errors import StreamNbError
-from tests.command import read_lines, run_here, stream_nb, write_lines
+from stream_nb_connectors.files.sink import FileSink
+from tests.command import read_lines, run_here, stream_nb, wait_until, write_lines
 from tests.streams import make_events, write_table
 
 EVENTS = make_events(400)
@@ -152,6 +154,35 @@ def test_a_full_disk_leaves_the_last_checkpoint_whole(log, kept, unbroken):
     )
     assert done.returncode == 1
     assert "cannot write a checkpoint" in done.stderr.splitlines()[-1]
+    run_here(log, **kept)
+    assert kept["output"].read_bytes() == unbroken
+
+
+def test_a_slow_sync_holds_back_the_checkpoint_but_no_event(log, kept, unbroken, monkeypatch):
+    checkpointed = []
+
+    def sync(_):
+        if kept["output"].stat().st_size and not checkpointed:
+            wait_until(lambda: kept["output"].read_bytes() == unbroken, 20)
+            checkpointed.append(load(kept["state"]).classes)
+
+    monkeypatch.setattr(FileSink, "sync", sync)
+    run_here(log, write_table(log.with_name("tuesday.csv"), EVENTS[200:]), checkpoint_every=1e-9, **kept)
+    assert not checkpointed[0]
+    assert load(kept["state"]).classes
+
+
+def test_no_checkpoint_covers_output_that_the_disk_lost(log, kept, unbroken, monkeypatch):
+    failures = [OSError(errno.EIO, "Input/output error")]
+
+    def sync(_):
+        if kept["output"].stat().st_size and failures:
+            raise failures.pop()
+
+    monkeypatch.setattr(FileSink, "sync", sync)
+    with pytest.raises(OSError, match="Input/output error"):
+        run_here(write_table(log, EVENTS), checkpoint_every=1e-9, **kept)
+    kept["output"].write_bytes(b"")
     run_here(log, **kept)
     assert kept["output"].read_bytes() == unbroken
 

@@ -50,9 +50,11 @@ class FileSink:
             self._unsent = 0
 
     def flush(self) -> Position:
-        os.fsync(self._file.fileno())
         size = self._file.seek(0, os.SEEK_END)
         return {"path": str(self._path.resolve()), "size": size, "checksum": self._checksum(size)}
+
+    def sync(self) -> None:
+        os.fsync(self._file.fileno())
 
     def close(self) -> None:
         self._file.close()
@@ -80,6 +82,9 @@ class PipeSink:
 
     def flush(self) -> Position:
         return None
+
+    def sync(self) -> None:
+        pass
 
     def close(self) -> None:
         if self._file is not sys.stdout.buffer:

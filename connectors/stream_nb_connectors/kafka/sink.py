@@ -53,5 +53,8 @@ class KafkaSink:
     def flush(self) -> Position:
         return None
 
+    def sync(self) -> None:
+        pass
+
     def close(self) -> None:
         pass
