@@ -5,15 +5,17 @@ python -m benchmarks.kafka_soak [MINUTES [EVENTS_A_SECOND]]
 
 import re
 import sys
+import time
 from contextlib import ExitStack
 from pathlib import Path
 
 from benchmarks.harness import print_table
 from benchmarks.kafka_rig import new_topic, paced, process, run_command, summary
 from tests.kafka.broker import running
-from tests.kafka.topics import CLIENTS
+from tests.kafka.topics import CLIENTS, visible
 
 READINGS = 10
+CATCH_UP_SECONDS = 5
 
 
 def megabytes(pid: int) -> str:
@@ -26,11 +28,10 @@ def main(minutes: float = 20, rate: float = 1000) -> None:
     every = int(minutes * 60 * rate / READINGS)
     with running() as broker, ExitStack() as stack:
         source = new_topic(broker, partitions=3)
+        outputs = [new_topic(broker) for _ in workers]
         children = [
-            stack.enter_context(
-                process(run_command(broker, source, new_topic(broker), client) + options, broker)
-            )
-            for client, *options in workers.values()
+            stack.enter_context(process(run_command(broker, source, output, client) + options, broker))
+            for output, (client, *options) in zip(outputs, workers.values(), strict=True)
         ]
         rows = (
             [f"{sent / rate / 60:g}", *(megabytes(child.pid) for child in children)]
@@ -38,9 +39,14 @@ def main(minutes: float = 20, rate: float = 1000) -> None:
             if sent % every == 0
         )
         print_table(["Minute", *(f"{name}, MB" for name in workers)], rows)
+        time.sleep(CATCH_UP_SECONDS)
         for child in children:
             child.terminate()
-        print("\nEvents predicted:", ", ".join(f"{summary(child)['events']:,}" for child in children))
+        counts = (
+            [name, summary(child)["events"], len(visible(broker, output))]
+            for name, child, output in zip(workers, children, outputs, strict=True)
+        )
+        print_table([f"Of {int(minutes * 60 * rate):,} events", "Taken in", "Published"], counts)
 
 
 if __name__ == "__main__":
