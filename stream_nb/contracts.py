@@ -97,5 +97,11 @@ class Ledger(Protocol):
     def committed(self) -> Positions | None:
         """Return how far the published output reaches, or None if none was published."""
 
-    def commit(self, positions: Positions) -> None:
-        """Publish the writes since the last commit, or raise `InterruptionError`."""
+    def commit(self, positions: Positions, announce: Callable[[], None] | None = None) -> None:
+        """Publish the writes since the last commit, or raise `InterruptionError`.
+
+        `announce` is called just before the one step that decides it.
+        """
+
+    def has_committed(self, positions: Positions) -> bool:
+        """Return whether the last commit that an earlier run announced went through, or raise if unknown."""

@@ -55,6 +55,7 @@ def run(
     kafka_client: o.KafkaClient = None,
     start: o.Start = None,
     skip_gaps: o.SkipGaps = None,
+    last_batch: o.LastBatch = None,
 ) -> None:
     """Predict each event, then learn from it."""
     with stopping_on_signals() as stop:

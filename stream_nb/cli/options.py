@@ -68,6 +68,9 @@ Start = Annotated[
     str | None, _option("Kafka", "WHERE", "A new app starts at earliest (the default) or latest.")
 ]
 SkipGaps = Annotated[bool | None, _option("Kafka", None, "Go on past deleted events.", "--skip-gaps")]
+LastBatch = Annotated[
+    str | None, _option("Kafka", "OUTCOME", "published or unpublished, if a run stops to ask.")
+]
 
 
 def settings_from(context: typer.Context, **overrides: Any) -> Settings:
@@ -78,7 +81,7 @@ def settings_from(context: typer.Context, **overrides: Any) -> Settings:
         name: value for name, value in (context.params | overrides).items() if value not in (None, (), [])
     }
     flags = {name: value for name, value in given.items() if name in Settings.model_fields}
-    if kafka := {name: given[name] for name in ("start", "skip_gaps") if name in given}:
+    if kafka := {name: given[name] for name in ("start", "skip_gaps", "last_batch") if name in given}:
         flags["kafka"] = kafka
     if "set" in flags:
         flags["set"] = dict(map(_assignment, flags["set"]))

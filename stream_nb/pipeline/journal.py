@@ -4,12 +4,12 @@ import json
 from contextlib import suppress
 from pathlib import Path
 
-from stream_nb.contracts import Positions
+from stream_nb.contracts import Ledger
 from stream_nb.pipeline.feed import Route
 
 
 class Journal:
-    """A line for each turn, written before its commit, and after it an empty one for the next turn.
+    """A line for each turn, written just before its commit, and after it an empty one for the next turn.
 
     It is not synced: a power cut can cost the order of the last turns, but no event.
     """
@@ -32,14 +32,14 @@ class Journal:
         """Note that a turn was committed: Kafka forgets that once a group has been away for a week."""
         self.append(turn + 1, None)
 
-    def published_after(self, turn: int, committed: Positions | None) -> list[Route]:
+    def published_after(self, turn: int, ledger: Ledger) -> list[Route]:
         """Return the routes after `turn` whose output was published, and forget the later ones."""
         routes: list[Route] = []
         while route := self._routes.get(turn + len(routes) + 1):
             routes.append(route)
         # Only the last can be unpublished, since each is written after the commit of the one before.
         is_confirmed = turn + len(routes) + 1 in self._routes
-        if routes and not is_confirmed and routes[-1]["positions"] != committed:
+        if routes and not is_confirmed and not ledger.has_committed(routes[-1]["positions"]):
             routes.pop()
         self.keep(range(turn + len(routes) + 1))
         self.confirm(turn + len(routes))

@@ -75,8 +75,10 @@ class Loop:
 
     def _catch_up(self, stop: Event) -> bool:
         """Learn again what was published after the checkpoint. Return whether that is done."""
-        committed = self._ledger.committed() if self._ledger else None
-        for route in self._journal.published_after(self._turn, committed) if self._journal else []:
+        if not self._ledger:
+            return not stop.is_set()
+        committed = self._ledger.committed()
+        for route in self._journal.published_after(self._turn, self._ledger) if self._journal else []:
             self._learn_again(self._feed.replay(route))
             self._turn += 1
             if stop.is_set():

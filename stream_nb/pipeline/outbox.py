@@ -62,7 +62,7 @@ class Outbox:
         self._submit(partial(write_letters, self._sink("rejected"), rejected))
 
     def commit(self, number: int, route: Route) -> None:
-        """Note a turn's route, and then publish what was sent for it."""
+        """Publish what was sent for a turn, and note its route."""
         self._submit(partial(self._commit, number, route))
 
     def idle(self, positions: Positions) -> None:
@@ -108,9 +108,8 @@ class Outbox:
         )
 
     def _commit(self, number: int, route: Route) -> None:
-        if self._journal:
-            self._journal.append(number, route)
         if self._outputs.ledger:
-            self._outputs.ledger.commit(route["positions"])
+            announce = partial(self._journal.append, number, route) if self._journal else None
+            self._outputs.ledger.commit(route["positions"], announce)
         if self._journal:
             self._journal.confirm(number)

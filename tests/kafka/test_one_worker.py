@@ -8,7 +8,7 @@ import time
 import pytest
 
 from tests.kafka.app import App
-from tests.kafka.topics import CLIENTS, LONG, eventually, visible
+from tests.kafka.topics import CLIENTS, LONG, eventually, producer, visible
 
 
 def test_kills_at_each_step_of_a_commit_and_at_random(app):
@@ -72,6 +72,24 @@ def test_a_killed_worker_repeats_nothing_after_kafka_has_forgotten_its_group(app
     assert app.committed() == 0
     app.write(50)
     app.check_against_an_unbroken_run(app.finish())
+
+
+@pytest.mark.parametrize("client", CLIENTS if LONG else CLIENTS[1:])
+@pytest.mark.parametrize(
+    ("step", "when", "outcome"),
+    [("send_offsets", "after", None), ("commit", "before", "unpublished"), ("commit", "after", "published")],
+)
+def test_a_commit_whose_outcome_kafka_has_forgotten_is_asked_about(step, when, outcome, app):
+    app.create().write(50)
+    process = app.start(fault=(app.producer_step(step), 1, when, "KILL"))
+    assert process.wait(120) == -signal.SIGKILL, process.said
+    producer(app.broker, transactional_id=app.name).init_transactions(30)  # Settles it, as time would.
+    with app.broker.admin() as admin:
+        admin.delete_groups([app.name])
+    app.write(50)
+    if outcome:
+        assert "before offsets [50]" in app.start("--until-end").refusal()
+    app.check_against_an_unbroken_run(app.finish(*("--last-batch", outcome) if outcome else ()))
 
 
 @pytest.mark.parametrize("client", CLIENTS if LONG else CLIENTS[:1])

@@ -46,6 +46,12 @@ def test_positions_come_back_as_they_were_committed(broker, connect, open_ledger
     assert [offset for _, (offset, _) in sorted(cluster.group_offsets(name).items())] == [7, 9, 0]
 
 
+def test_an_unknown_outcome_names_the_place_in_a_file(broker, connect, open_ledger, name):
+    broker.create(name)
+    with pytest.raises(StreamNbError, match=r"before row 8 .*--last-batch"):
+        open_ledger(connect()).has_committed({"events": {"rows": 7}})
+
+
 def test_a_failed_send_commits_nothing_and_leaks_no_offsets(broker, connect, open_ledger, name):
     broker.create(name)
     strict = broker.create(f"{name}-compacted", configs={"cleanup.policy": "compact"})

@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -27,6 +27,7 @@ class TransactionLedger:
     def __init__(self, cluster: Cluster, app_id: str, topics: Mapping[str, str], outputs: Collection[str]):
         self._app_id = app_id
         self._topics = topics
+        self._last_batch = cluster.settings.last_batch
         self._carrier = (next(iter([*topics.values(), *outputs])), 0)
         self.transactions = Transactions(cluster, app_id, outputs, _TRANSACTION_TIMEOUT)
         try:
@@ -41,9 +42,22 @@ class TransactionLedger:
     def committed(self) -> Positions | None:
         return self._committed
 
-    def commit(self, positions: Positions) -> None:
-        self.transactions.commit(self._encode(positions), self._app_id)
+    def commit(self, positions: Positions, announce: Callable[[], None] | None = None) -> None:
+        self.transactions.commit(self._encode(positions), self._app_id, announce=announce)
         self._committed = positions
+
+    def has_committed(self, positions: Positions) -> bool:
+        if self._committed is not None:
+            return positions == self._committed
+        if self._last_batch is None:
+            events = positions["events"]
+            end = f"offsets {events['next']}" if "next" in events else f"row {events['rows'] + 1:,}"
+            raise StreamNbError(
+                f"app {self._app_id!r} stopped in the middle of a commit, and Kafka keeps no record of the "
+                f"outcome: if the events just before {end} have their predictions, run once with "
+                "--last-batch published, or else with --last-batch unpublished"
+            )
+        return self._last_batch == "published"
 
     def close(self) -> None:
         self.transactions.close()
@@ -108,7 +122,12 @@ class LagLedger:
     def committed(self) -> Positions | None:
         return None
 
-    def commit(self, positions: Positions) -> None:
+    def has_committed(self, positions: Positions) -> bool:
+        return False
+
+    def commit(self, positions: Positions, announce: Callable[[], None] | None = None) -> None:
+        if announce:
+            announce()
         self._unsent = positions
         if time.monotonic() >= self._due:
             self._send()

@@ -12,6 +12,9 @@ class KafkaSettings(BaseModel):
 
     start: Literal["earliest", "latest"] = Field("earliest", description="Where a new app starts to read.")
     skip_gaps: bool = Field(False, description="Go on when events were deleted before they were read.")
+    last_batch: Literal["published", "unpublished"] | None = Field(
+        None, description="What became of a commit whose outcome Kafka has forgotten."
+    )
     compression: Literal["none", "gzip", "snappy", "lz4", "zstd"] = Field(
         "lz4", description="The codec of what is written. Every codec is read."
     )

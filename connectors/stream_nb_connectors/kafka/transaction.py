@@ -1,6 +1,6 @@
 """Commits records together with group offsets, or not at all."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 
 from stream_nb.contracts import Key
@@ -29,12 +29,20 @@ class Transactions:
             self._begin()
             self._producer.send(topic, values, keys)
 
-    def commit(self, offsets: GroupOffsets, group: str, membership: Membership | None = None) -> None:
+    def commit(
+        self,
+        offsets: GroupOffsets,
+        group: str,
+        membership: Membership | None = None,
+        announce: Callable[[], None] | None = None,
+    ) -> None:
         self._begin()
         # The offsets go last: once the group has accepted them, no record of this batch is still under way.
         self._producer.flush()
         if offsets:
             self._producer.send_offsets(offsets, group, membership)
+        if announce:
+            announce()
         self._producer.commit()
         self._open = False
 
