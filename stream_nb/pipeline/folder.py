@@ -94,7 +94,8 @@ class StateFolder:
             saving.result()
 
     def _write(self, state: State, after: Sequence[Future[None]]) -> None:
-        # Not a StreamNbError, after which the loop saves again: a disk reports a lost write only once.
+        # A failed sync must stay an OSError. After a StreamNbError the loop saves again, and a second sync
+        # would succeed, since a disk reports a lost write only once.
         for sync in after:
             sync.result()
         try:
