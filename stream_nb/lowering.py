@@ -7,7 +7,15 @@ the set-up of an unrolled loop costs more than two or three turns of it.
 from typing import Any
 
 from numba import types
-from numba.core import codegen, compiler, compiler_machinery, lowering, typed_passes
+from numba.core import cgutils, codegen, compiler, compiler_machinery, lowering, typed_passes
+
+
+def address_of(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
+    """Return a pointer to the item that an array and its first indices name. The other indices are 0."""
+    index = [context.cast(builder, *pair, types.intp) for pair in zip(values[1:], kinds[1:], strict=True)]
+    index += [context.get_constant(types.intp, 0)] * (kinds[0].ndim - len(index))
+    array = context.make_array(kinds[0])(context, builder, values[0])
+    return cgutils.get_item_pointer(context, builder, kinds[0], array, index)
 
 
 def _unsigned(signature: Any) -> Any:

@@ -85,11 +85,13 @@ def _class_gaussian(
 ) -> tuple[float, float]:
     """Return the mean and precision of a number in a class; of all classes, if this one never had it."""
     head, own = tables.head[0], tables.moments[feature, label]
-    if own[WEIGHT] < 1e-100 * head["unit"]:
-        return tables.features[feature]["mean"], 1 / spread
     borrowed = head["var_smoothing"] * head["unit"]
-    precision = (own[WEIGHT] + borrowed) / (own[SQUARES] + borrowed * typical)
-    return own[MEAN], precision if precision * spread * _NARROWEST < 1 else 1 / (spread * _NARROWEST)
+    mean, weight, squares = own[MEAN], own[WEIGHT] + borrowed, own[SQUARES] + borrowed * typical
+    if own[WEIGHT] < 1e-100 * head["unit"]:
+        mean, weight, squares = tables.features[feature]["mean"], 1.0, spread
+    if not weight * (spread * _NARROWEST) < squares:
+        weight, squares = 1.0, spread * _NARROWEST
+    return mean, weight / squares
 
 
 @inlined

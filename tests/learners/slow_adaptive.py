@@ -16,6 +16,11 @@ def rough_log(x):
     return np.log(2) * (exponent + 2 * mantissa - 2)
 
 
+def rough_inverse_root(x):
+    exponent, fraction = np.divmod(-rough_log(x) / np.log(2) / 2 - 0.0673, 1)
+    return 2**exponent * (1 + fraction)
+
+
 def clipped(scores):
     return np.maximum(scores - scores.max(axis=0), -12)
 
@@ -41,7 +46,7 @@ class Counts:
     def learn_weights(self, terms, errors):
         gradient, step = terms @ errors, 0.06 if self.by_error else 0.03
         self.squares = 0.999 * self.squares + gradient**2 + 0.001
-        self.weights = np.maximum(self.weights + step * gradient / np.sqrt(self.squares), 0)
+        self.weights = np.maximum(self.weights + step * gradient * rough_inverse_root(self.squares), 0)
 
     def count(self, bins, label, error):
         cells = list(enumerate(bins))

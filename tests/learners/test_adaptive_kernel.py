@@ -47,7 +47,7 @@ def test_counts_lines_and_blends():
     blending.doubts[:], counting.head["units"] = np.eye(16), 1
     blending.blend["weights"], blending.blend["doubts"] = 0.05, np.multiply.outer([0.05, 0.004], np.eye(16))
     blending.blend["weights"][0, 0, FAST:] = blending.blend["weights"][0, 1, FAST + 1] = 0
-    used = np.flatnonzero(np.isfinite(own.counting.weights[1, :, 0]))
+    used = np.flatnonzero(own.counting.terms.any(axis=(0, 2)))
     own.counting.weights[0, used], own.counting.weights[1, used] = np.c_[[1] + [0.7] * 6 + [1 / 3] * 15], 1
 
     lives = (200_000, 200_000, 800, 25)
@@ -83,6 +83,25 @@ def test_counts_lines_and_blends():
         slow.learn_blend(fast, scores[:, :FAST], label, negligible=0.01)
         slow.learn_blend(steady, scores, label, negligible=1e-7)
     assert model._engine.own is own and own.counting.head["units"][0, 3] < 1
+
+
+def test_the_words_of_a_text_share_one_term():
+    rng = np.random.default_rng(7)
+    words = [" ".join(rng.choice(list("pqrs"), 1 + at % CLASSES)) for at in range(300)]
+    events = [({"a": text, "b": text[::-1]}, at % CLASSES) for at, text in enumerate(words)]
+    model = taught(AdaptiveAODE(text=["a", "b"]), events)
+    counting = model._engine.own.counting
+
+    def terms_of(x):
+        model.predict_proba_one(x)
+        terms = counting.terms[:CLASSES].astype(float)
+        scores = counting.count_work["scores"][:CLASSES, :LINEAR]
+        np.testing.assert_allclose(scores, (terms * counting.weights[0]).sum(axis=1), rtol=1e-5)
+        return terms[:, 1:3]
+
+    apart = [terms_of({name: word}) for name, word in ("ap", "aq", "br", "bp", "bp")]
+    np.testing.assert_allclose(terms_of({"a": "p q unseen", "b": "r p p"}), sum(apart), rtol=1e-5)
+    assert np.all(sum(apart) < 0)
 
 
 def test_naive_bayes_with_lifts_for_a_category():
@@ -217,20 +236,22 @@ def test_only_a_long_tail_is_put_on_a_log_scale():
 def every_operation(x, out):
     a, b = lanes.load(16, x, 0), lanes.load(16, x, 1)
     lanes.store((2 - a) * b / 3 + lanes.filled(16, 0.5), out, 0)
-    lanes.store(lanes.least(a, b) + lanes.most(a, 1.0) + lanes.sqrt(b), out, 1)
+    lanes.store(lanes.least(a, b) + lanes.most(a, 1.0), out, 1)
     lanes.store(lanes.log(a), out, 2)
     lanes.store(lanes.exp(lanes.log(b)), out, 3)
     lanes.store(lanes.log_ratio(a, b), out, 4)
-    lanes.store(lanes.join(lanes.fold(8, a), lanes.load(8, x, 1, 3)), out, 5)
+    lanes.store(lanes.join(lanes.half(1, a) - lanes.half(0, b), lanes.load(8, x, 1, 3)), out, 5)
     out[6, 0], out[6, 1], out[6, 2] = lanes.total(a), lanes.find(a, lanes.smallest(a)), lanes.find(a, -1.0)
     lanes.store(lanes.unless_equal(a, x[0, 5], 0.25), out, 7)
+    lanes.store(lanes.inverse_root(a), out, 8)
 
 
 def test_compiled_lanes_equal_numpy():
     compiled, rng = numba.njit(every_operation), np.random.default_rng(5)
     for spread in (0.1, 1, 8):
-        x, (found, expected) = rng.lognormal(0, spread, (2, 16)).astype("f4"), np.zeros((2, 8, 16), "f4")
+        x, (found, expected) = rng.lognormal(0, spread, (2, 16)).astype("f4"), np.zeros((2, 9, 16), "f4")
         compiled(x, found)
         every_operation(x, expected)
         np.testing.assert_allclose(found, expected, rtol=1e-5, atol=2e-6)
         np.testing.assert_allclose(found[4], np.log(x[0] / x[1]), atol=0.06)
+        np.testing.assert_allclose(found[8], x[0] ** -0.5, rtol=0.035)

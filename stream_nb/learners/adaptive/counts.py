@@ -13,19 +13,20 @@ from stream_nb.learners.adaptive.lanes import (
     Lanes,
     Singles,
     filled,
-    fold,
+    half,
+    inverse_root,
     join,
     least,
     load,
     log_ratio,
     most,
-    sqrt,
     store,
 )
 from stream_nb.learners.adaptive.scores import clip, softmax
 from stream_nb.learners.adaptive.tables import (
     BINS,
     CELLS,
+    COUPLE,
     MISSING,
     MOST_PAIRED,
     PRESENT,
@@ -53,31 +54,58 @@ _RANGE = 2.0**80  # Units stay between its inverse and it.
 
 
 @inlined
-def _single_terms(tables: Tables, own: Counting, event: Event, extent: Extent) -> None:
-    tracked, classes, unit = len(own.features), tables.head[0]["classes"], load(SPEEDS, own.work[0]["unit"])
-    for label in range(classes):
-        for term in range(0, 1 + tracked, 4):
-            store(filled(WIDE, 0.0), own.terms, label, term)
-        store(log_ratio(load(SPEEDS, own.priors, label) + unit * SMOOTHING, unit), own.terms, label)
-    for cell in range(extent.cells):
+def _twice(lanes: Lanes) -> Lanes:
+    return join(lanes, lanes)
+
+
+@inlined
+def _fourfold(lanes: Lanes) -> Lanes:
+    return _twice(_twice(lanes))
+
+
+@inlined
+def _weighed(own: Counting, label: int, at: int, terms: Lanes) -> Lanes:
+    """Keep a couple's terms for learning, `at` floats into their rows, and return them times their weight."""
+    store(half(0, terms), own.terms, label, 0, at)
+    store(half(1, terms), own.terms, label + 1, 0, at)
+    return _twice(load(SPEEDS, own.weights, 0, 0, at)) * terms
+
+
+@inlined
+def _log_likelihood(
+    own: Counting, feature: int, label: int, count: Lanes, distinct: int, unit: Lanes
+) -> Lanes:
+    values = filled(COUPLE, max(distinct, 1))
+    each = unit * most(SMOOTHING / values, LEAST_SMOOTHING)
+    return log_ratio(count + each, load(COUPLE, own.singles, feature, PRESENT, label) + each * values)
+
+
+@inlined
+def _score_singles(
+    tables: Tables, own: Counting, event: Event, extent: Extent, label: int, unit: Lanes
+) -> Lanes:
+    tracked, bins = len(own.features), own.work[0]["bin"]
+    for at in range(0, (1 + tracked) * SPEEDS, WIDE):
+        store(filled(WIDE, 0.0), own.terms, label, 0, at)
+        store(filled(WIDE, 0.0), own.terms, label + 1, 0, at)
+    score = _weighed(own, label, 0, log_ratio(load(COUPLE, own.priors, label) + unit * SMOOTHING, unit))
+    for cell in range(extent.numbers):
         feature = event.feature[cell]
-        if feature >= tracked:
-            continue
-        if cell < extent.numbers:
-            counts, at = own.singles[feature], own.work[0]["bin"][feature]
-            known, distinct = at != MISSING, min(own.features[feature]["distinct"], BINS)
-        else:
-            counts, at = own.values, event.slot[cell]
-            known, distinct = at >= 0, tables.features[feature]["distinct"]
-        if not known:
-            continue
-        each = unit * max(SMOOTHING / max(distinct, 1), LEAST_SMOOTHING)
-        for label in range(classes):
-            present = load(SPEEDS, own.singles, feature, PRESENT, label) + each * distinct
-            term = log_ratio(load(SPEEDS, counts, at, label) + each, present)
-            if cell >= extent.categories:  # A feature's tokens share a term.
-                term += load(SPEEDS, own.terms, label, 1 + feature)
-            store(term, own.terms, label, 1 + feature)
+        if feature < tracked and bins[feature] != MISSING:
+            count = load(COUPLE, own.singles, feature, bins[feature], label)
+            distinct = min(own.features[feature]["distinct"], BINS)
+            terms = _log_likelihood(own, feature, label, count, distinct, unit)
+            score += _weighed(own, label, (1 + feature) * SPEEDS, terms)
+    last, terms, weighed = -1, filled(COUPLE, 0.0), filled(COUPLE, 0.0)
+    for cell in range(extent.numbers, extent.cells):
+        feature, slot = event.feature[cell], event.slot[cell]
+        if feature < tracked and slot >= 0:
+            if feature != last:  # A feature's tokens share a term.
+                last, terms, score = feature, filled(COUPLE, 0.0), score + weighed
+            count = load(COUPLE, own.values, slot, label)
+            terms += _log_likelihood(own, feature, label, count, tables.features[feature]["distinct"], unit)
+            weighed = _weighed(own, label, (1 + feature) * SPEEDS, terms)
+    return score + weighed
 
 
 @inlined
@@ -99,51 +127,39 @@ def locate_pairs(own: Counting) -> None:
 
 
 @inlined
-def _fourfold(lanes: Lanes) -> Lanes:
-    return join(join(lanes, lanes), join(lanes, lanes))
-
-
-@inlined
-def _score_class(own: Counting, label: int) -> Lanes:
-    """Weigh the single terms, then work out and weigh the pairs', four at a time.
-
-    The terms past the end of a row are meaningless, and have no weight.
-    """
-    work, paired, term, score = own.work[0], own.head[0]["paired"], 0, filled(WIDE, 0.0)
-    while term <= len(own.features):
-        score += load(WIDE, own.weights, 0, term) * load(WIDE, own.terms, label, term)
-        term += 4
-    column, counts, shares, unit = work["column"], work["counts"], work["shares"], load(SPEEDS, work["unit"])
+def _score_pairs(own: Counting, label: int, unit: Lanes) -> Lanes:
+    work, paired = own.work[0], own.head[0]["paired"]
+    column, counts, shares = work["column"], work["counts"], work["shares"]
     for feature in range(paired):
-        count = load(SPEEDS, own.singles, feature, work["bin"][feature], label)
+        count = load(COUPLE, own.singles, feature, work["bin"][feature], label)
         store(count, counts, feature)
-        store(count / (load(SPEEDS, own.singles, feature, PRESENT, label) + unit * 1e-3), shares, feature)
-    smoothing = _fourfold(unit * PAIR_SMOOTHING)
+        store(count / (load(COUPLE, own.singles, feature, PRESENT, label) + unit * 1e-3), shares, feature)
+    score, smoothing = filled(COUPLE, 0.0), unit * PAIR_SMOOTHING
+    start = (len(own.features) + 4) // 4 * WIDE  # Each row of terms is padded to a multiple of four.
     for feature in range(1, paired):
-        row = work["row"][feature]
-        count, share = _fourfold(load(SPEEDS, counts, feature)), _fourfold(load(SPEEDS, shares, feature))
-        for other in range(0, feature, 4):
-            first = load(SPEEDS, own.pairs, row, label, column[other])
-            second = load(SPEEDS, own.pairs, row, label, column[other + 1])
-            third = load(SPEEDS, own.pairs, row, label, column[other + 2])
-            fourth = load(SPEEDS, own.pairs, row, label, column[other + 3])
-            found = join(join(first, second), join(third, fourth))
+        row, count, share = work["row"][feature], load(COUPLE, counts, feature), load(COUPLE, shares, feature)
+        for other in range(feature):
+            found = load(COUPLE, own.pairs, row, label, column[other])
             # The lesser is right when the events that have one feature all have the other.
-            expected = least(count * load(WIDE, shares, other), share * load(WIDE, counts, other))
+            expected = least(count * load(COUPLE, shares, other), share * load(COUPLE, counts, other))
             terms = log_ratio(found + smoothing, expected + smoothing)
-            store(terms, own.terms, label, term)
-            score += load(WIDE, own.weights, 0, term) * terms
-            term += 4
-    return fold(SPEEDS, score)
+            score += _weighed(own, label, start + other * SPEEDS, terms)
+        start += (feature + 3) // 4 * WIDE
+    return score
 
 
 @inlined
 def score_counts(tables: Tables, own: Counting, event: Event, extent: Extent) -> None:
+    """Score the classes in couples, since their counts lie side by side. One class alone needs no score."""
+    classes = tables.head[0]["classes"]
     for speed in range(SPEEDS):
         own.work[0]["unit"][speed] = own.head[0]["units"][speed]
-    _single_terms(tables, own, event, extent)
-    for label in range(tables.head[0]["classes"]):
-        store(_fourfold(_score_class(own, label)), own.count_work[label]["scores"])
+    unit = _twice(load(SPEEDS, own.work[0]["unit"]))
+    for couple in range(0, classes if classes > 1 else 0, 2):
+        label = min(couple, classes - 2)  # A class left over goes with the one before it.
+        score = _score_singles(tables, own, event, extent, label, unit) + _score_pairs(own, label, unit)
+        store(_fourfold(half(0, score)), own.count_work[label]["scores"])
+        store(_fourfold(half(1, score)), own.count_work[label + 1]["scores"])
 
 
 @inlined
@@ -163,14 +179,14 @@ def _learn_weights(own: Counting, classes: int, label: int, weight: float) -> No
     # There is no error without two classes, and theirs stay in registers.
     first = _fourfold(load(SPEEDS, own.count_work[0]["errors"]))
     second = _fourfold(load(SPEEDS, own.count_work[1]["errors"]))
-    for term in range(0, own.terms.shape[1], 4):
-        gradient = first * load(WIDE, own.terms, 0, term) + second * load(WIDE, own.terms, 1, term)
+    for at in range(0, own.terms.shape[1] * SPEEDS, WIDE):
+        gradient = first * load(WIDE, own.terms, 0, 0, at) + second * load(WIDE, own.terms, 1, 0, at)
         for other in range(2, classes):
-            gradient += load(WIDE, own.count_work[other]["errors"]) * load(WIDE, own.terms, other, term)
-        squares = load(WIDE, own.weights, 1, term) * (1 - STEP_DECAY) + (gradient * gradient + STEP_DECAY)
-        moved = load(WIDE, own.weights, 0, term) + gradient * load(WIDE, STEPS) / sqrt(squares)
-        store(most(moved, 0.0), own.weights, 0, term)
-        store(squares, own.weights, 1, term)
+            gradient += load(WIDE, own.count_work[other]["errors"]) * load(WIDE, own.terms, other, 0, at)
+        squares = load(WIDE, own.weights, 1, 0, at) * (1 - STEP_DECAY) + (gradient * gradient + STEP_DECAY)
+        moved = load(WIDE, own.weights, 0, 0, at) + gradient * load(WIDE, STEPS) * inverse_root(squares)
+        store(most(moved, 0.0), own.weights, 0, 0, at)
+        store(squares, own.weights, 1, 0, at)
 
 
 @inlined

@@ -34,13 +34,11 @@ def narrow(doubt: Singles, size: int, direction: Singles, gain: float, prior: fl
 
     That return keeps it bounded and positive definite in float32, and the weights able to move for ever.
     """
-    root = np.sqrt(gain * (1 - drift))
     for block in range(0, size, WIDE):
-        store(load(WIDE, direction, block) * root, direction, block)
-    for block in range(0, size, WIDE):
-        taken = load(WIDE, direction, block)
+        along = load(WIDE, direction, block)
         for row in range(size):
-            store(load(WIDE, doubt, row, block) * (1 - drift) - taken * direction[row], doubt, row, block)
+            taken = along * direction[row] * (gain * (1 - drift))  # In this order, it stays symmetric.
+            store(load(WIDE, doubt, row, block) * (1 - drift) - taken, doubt, row, block)
     for row in range(size):
         doubt[row, row] += np.float32(drift * prior)
 

@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 type Lanes = Any
 type Singles = NDArray[np.float32]
 
+INVERSE_ROOT_BITS = 0x5F37642F
+
 
 def _run_of(width: int, array: Singles, index: tuple[int, ...]) -> Singles:
     start = sum(int(at) * stride for at, stride in zip(index, array.strides, strict=False)) // array.itemsize
@@ -39,9 +41,9 @@ def join(first: Lanes, second: Lanes) -> Lanes:
     return np.concatenate([first, second])
 
 
-def fold(width: int, lanes: Lanes) -> Lanes:
-    """Add up the runs of `width` lanes."""
-    return lanes.reshape(-1, width).sum(axis=0)
+def half(which: int, lanes: Lanes) -> Lanes:
+    """Return the first (0) or the second (1) half. `which` is a constant."""
+    return np.split(lanes, 2)[which]
 
 
 def total(lanes: Lanes) -> float:
@@ -70,8 +72,9 @@ def unless_equal(lanes: Lanes, value: float, amount: float) -> Lanes:
     return np.where(lanes == value, 0, amount).astype(np.float32)
 
 
-def sqrt(lanes: Lanes) -> Lanes:
-    return np.sqrt(lanes)
+def inverse_root(lanes: Lanes) -> Lanes:
+    """Return 1 / sqrt(x) within 3.5%, by halving and negating the logarithm that `log_ratio` takes."""
+    return (INVERSE_ROOT_BITS - (np.asarray(lanes, np.float32).view(np.int32) >> 1)).view(np.float32)
 
 
 def log(lanes: Lanes) -> Lanes:

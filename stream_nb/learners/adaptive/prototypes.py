@@ -24,18 +24,33 @@ _AT_ONCE = 64  # The sums of more prototypes would not fit in the registers of A
 
 
 @inlined
-def _measure_distances(own: Blending, place: Singles, label: int) -> None:
+def _list_summands(own: Blending, place: Singles) -> tuple[int, int]:
+    """List the event's numbers and its categories apart, so that the loops over them need no branch."""
+    numbers = categories = 0
+    for feature in range(len(own.axes)):
+        if np.isnan(place[feature]):
+            continue
+        relevance = own.axes[feature]["relevance"]
+        if own.axes[feature]["is_number"]:
+            part, weight, numbers = own.summands[0, numbers], relevance, numbers + 1
+        else:
+            part, weight, categories = own.summands[1, categories], MISMATCH * relevance, categories + 1
+        part["start"], part["place"], part["weight"] = feature * PROTOTYPES, place[feature], weight
+    return numbers, categories
+
+
+@inlined
+def _measure_distances(own: Blending, numbers: int, categories: int, label: int) -> None:
     for first in range(0, PROTOTYPES, _AT_ONCE):
         distances = load(_AT_ONCE, own.classes[label]["vacancy"], first)
-        for feature in range(len(own.axes)):
-            if np.isnan(place[feature]):
-                continue
-            axis, places = own.axes[feature], load(_AT_ONCE, own.prototypes, label, feature, first)
-            if axis["is_number"]:
-                gaps = places - place[feature]
-                distances += gaps * gaps * axis["relevance"]
-            else:
-                distances += unless_equal(places, place[feature], MISMATCH * axis["relevance"])
+        for at in range(numbers):
+            part = own.summands[0, at]
+            gaps = load(_AT_ONCE, own.prototypes, label, 0, part["start"] + first) - part["place"]
+            distances += gaps * gaps * part["weight"]
+        for at in range(categories):
+            part = own.summands[1, at]
+            places = load(_AT_ONCE, own.prototypes, label, 0, part["start"] + first)
+            distances += unless_equal(places, part["place"], part["weight"])
         store(distances, own.class_work[label]["distances"], first)
 
 
@@ -45,9 +60,9 @@ def score_prototypes(own: Blending, place: Singles, classes: int) -> None:
 
     The scores are positive amounts: the blend takes their logarithms.
     """
-    closest = np.inf
+    closest, (numbers, categories) = np.inf, _list_summands(own, place)
     for label in range(classes):
-        _measure_distances(own, place, label)
+        _measure_distances(own, numbers, categories, label)
         own.class_work[label]["nearest"] = smallest(load(PROTOTYPES, own.class_work[label]["distances"]))
         closest = min(closest, own.class_work[label]["nearest"])
     for label in range(classes):

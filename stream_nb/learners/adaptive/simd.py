@@ -13,6 +13,7 @@ from numba.core.typing.templates import AbstractTemplate, infer_global, signatur
 from numba.extending import lower_builtin, models, register_model
 
 from stream_nb.learners.adaptive import lanes
+from stream_nb.lowering import address_of
 
 _FLOAT, _INT = ir.FloatType(), ir.IntType(32)
 
@@ -77,13 +78,7 @@ def _on_lanes(operation: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _address(context: Any, builder: Any, called: Any, values: Any, width: int) -> Any:
-    array_type = called.args[1]
-    index = [
-        context.cast(builder, *pair, types.intp) for pair in zip(values[2:], called.args[2:], strict=True)
-    ]
-    index += [context.get_constant(types.intp, 0)] * (array_type.ndim - len(index))
-    array = context.make_array(array_type)(context, builder, values[1])
-    first = cgutils.get_item_pointer(context, builder, array_type, array, index)
+    first = address_of(context, builder, called.args[1:], values[1:])
     return builder.bitcast(first, ir.VectorType(_FLOAT, width).as_pointer())
 
 
@@ -108,23 +103,20 @@ def _unless_equal(builder: Any, vector: Any, value: Any, amount: Any) -> Any:
     return builder.select(builder.fcmp_ordered("==", vector, value), vector.type(0.0), amount)
 
 
-def _halve(combine: Callable[..., Any], builder: Any, vector: Any, width: int) -> Any:
-    while (count := vector.type.count) > width:
+def _reduce(combine: Callable[..., Any], builder: Any, vector: Any) -> Any:
+    while (count := vector.type.count) > 1:
         halves = range(count // 2), range(count // 2, count)
         vector = combine(builder, *(_pick(builder, vector, vector, half) for half in halves))
-    return vector
-
-
-def _fold(_: Any, builder: Any, called: Any, values: Any) -> Any:
-    return _halve(ir.IRBuilder.fadd, builder, values[1], called.return_type.width)
-
-
-def _reduce(combine: Callable[..., Any], builder: Any, vector: Any) -> Any:
-    return builder.extract_element(_halve(combine, builder, vector, 1), _INT(0))
+    return builder.extract_element(vector, _INT(0))
 
 
 def _join(builder: Any, first: Any, second: Any) -> Any:
     return _pick(builder, first, second, range(2 * first.type.count))
+
+
+def _half(_: Any, builder: Any, called: Any, values: Any) -> Any:
+    which, width = called.args[0].literal_value, called.return_type.width
+    return _pick(builder, values[1], values[1], range(which * width, (which + 1) * width))
 
 
 def _find(builder: Any, vector: Any, value: Any) -> Any:
@@ -133,9 +125,10 @@ def _find(builder: Any, vector: Any, value: Any) -> Any:
     return (builder.trunc if vector.type.count > 32 else builder.zext)(first, _INT)
 
 
-def _sqrt(builder: Any, vector: Any) -> Any:
-    kind, name = ir.FunctionType(vector.type, [vector.type]), f"llvm.sqrt.v{vector.type.count}f32"
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [vector])
+def _inverse_root(builder: Any, vector: Any) -> Any:
+    ints = ir.VectorType(_INT, vector.type.count)
+    halved = builder.ashr(builder.bitcast(vector, ints), ints(1))
+    return builder.bitcast(builder.sub(ints(lanes.INVERSE_ROOT_BITS), halved), vector.type)
 
 
 def _polynomial(builder: Any, vector: Any, coefficients: list[float]) -> Any:
@@ -185,14 +178,14 @@ _teach(lanes.load, _sized, _load)
 _teach(lanes.store, lambda *_: types.none, _store)
 _teach(lanes.filled, _sized, _filled)
 _teach(lanes.join, lambda first, _: _Lanes(2 * first.width), _on_lanes(_join))
-_teach(lanes.fold, _sized, _fold)
+_teach(lanes.half, lambda _, whole: _Lanes(whole.width // 2), _half)
 _teach(lanes.total, lambda _: types.float32, _on_lanes(partial(_reduce, ir.IRBuilder.fadd)))
 _teach(lanes.smallest, lambda _: types.float32, _on_lanes(partial(_reduce, partial(_choose, "<"))))
 _teach(lanes.find, lambda *_: types.int32, _on_lanes(_find))
 _teach(lanes.least, _widest, _on_lanes(partial(_choose, "<")))
 _teach(lanes.most, _widest, _on_lanes(partial(_choose, ">")))
 _teach(lanes.unless_equal, _widest, _on_lanes(_unless_equal))
-_teach(lanes.sqrt, _widest, _on_lanes(_sqrt))
+_teach(lanes.inverse_root, _widest, _on_lanes(_inverse_root))
 _teach(lanes.log, _widest, _on_lanes(_log))
 _teach(lanes.log_ratio, _widest, _on_lanes(_log_ratio))
 _teach(lanes.exp, _widest, _on_lanes(_exp))

@@ -37,6 +37,7 @@ from stream_nb.learners.adaptive.tables import (
 from stream_nb.learners.batch import Cells, Event, Job
 from stream_nb.learners.counting import Tables, count_event, lacks_room, read_event
 from stream_nb.learners.likelihood import weigh_numbers
+from stream_nb.learners.prefetching import prefetch
 from stream_nb.lowering import ShortLoops
 
 _LIGHTEST, _HEAVIEST = 1e-6, 1e4  # The sample weights that float32 tables can take.
@@ -48,6 +49,17 @@ def _weight(job: Job, step: int) -> float:
 
 
 @inlined
+def _fetch_ahead(job: Job, page: Page, step: int, note: int) -> None:
+    """The processor loses sight of these slow streams among the reads of the tables."""
+    prefetch(job.row, step + 16)
+    prefetch(job.weight, step + 16)
+    prefetch(job.label, step + 32)
+    prefetch(page.places, note + 2, SCORED)
+    prefetch(page.places, note + 2, LEARNED)
+    prefetch(page.opinions, note + 4)
+
+
+@inlined
 def _count(
     tables: Tables, own: Counting, page: Page, cells: Cells, job: Job, event: Event, start: int, resumed: bool
 ) -> int:
@@ -56,6 +68,7 @@ def _count(
         if is_page_full(own, page):
             return step
         marks["steps"] += 1
+        _fetch_ahead(job, page, step, step - start)
         extent = read_event(tables, cells, job.row[step], event)
         unskew_event(own, event, extent)
         weigh_numbers(tables, event, extent)
@@ -83,6 +96,7 @@ def _blend(own: Blending, page: Page, job: Job, classes: int, start: int, resume
     marks, moved = page.marks[0], 0
     for note in range(marks["steps"]):
         step, fresh, places = start + note, note > 0 or not resumed, page.places[note]
+        _fetch_ahead(job, page, step, note)
         score_lines(own, places[SCORED, STANDARD], classes)
         score_prototypes(own, places[SCORED, PLACE], classes)
         leaf = score_boxes(own, places[SCORED, PLACE], classes)

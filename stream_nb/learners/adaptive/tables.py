@@ -19,6 +19,8 @@ WIDE = 16
 """The lanes that a long loop takes at a time. What it runs over is padded to a multiple."""
 SPEEDS = 4
 """Every count is kept at this many speeds of forgetting, side by side."""
+COUPLE = 2 * SPEEDS
+"""The lanes of two classes' counts."""
 BINS = 16
 MISSING = BINS
 """A further bin, in which nothing is ever counted."""
@@ -84,6 +86,8 @@ TREE = _record(
 )
 AXIS = np.dtype([("relevance", "f8"), ("is_number", "i8")])
 """A feature's weight in the distance to a prototype, and its kind."""
+SUMMAND = np.dtype([("start", "i8"), ("place", "f4"), ("weight", "f4")])
+"""A feature's part in the distance to a prototype, and where its row of a class's `prototypes` starts."""
 CLASS = _record(
     ("slopes", "f4", (LINES, _AXES)),
     ("support", "f4", (PROTOTYPES,)),  # How many events each prototype stands for.
@@ -95,8 +99,8 @@ CLASS = _record(
 WORK = _record(
     ("standard", "f4", (_AXES,)),  # 1, then the standardised numbers.
     ("place", "f4", (_AXES,)),  # The event among the prototypes. NaN is missing.
-    ("counts", "f4", (MOST_PAIRED, SPEEDS)),  # Of each feature's bin.
-    ("shares", "f4", (MOST_PAIRED, SPEEDS)),  # The same, as a share of the events that had the feature.
+    ("counts", "f4", (MOST_PAIRED, COUPLE)),  # Of each feature's bin.
+    ("shares", "f4", (MOST_PAIRED, COUPLE)),  # The same, as a share of the events that had the feature.
     ("unit", "f4", (SPEEDS,)),
     ("added", "f4", (SPEEDS,)),
     ("bin", "i8", (_AXES,)),
@@ -167,7 +171,7 @@ class Counting(NamedTuple):
     lifts: Singles
     """[tracked, classes, STRIPS]: each strip's lift, less 1."""
     terms: Singles
-    """[classes, terms, SPEEDS]: the prior, each feature, then each pair; each row padded."""
+    """[classes, terms, SPEEDS]: the prior, each feature, then each pair; each row padded with zeros."""
     work: Records
     count_work: Records
 
@@ -187,6 +191,8 @@ class Blending(NamedTuple):
     """[BOXES, tracked, 2]: of each box along each feature."""
     slices: Singles
     """[BOXES, paired, classes, BINS]: a box's events up to each of its slices along each feature."""
+    summands: Records
+    """[numbers or categories, tracked]"""
     blend_work: Records
     class_work: Records
 
@@ -218,7 +224,7 @@ class Own(NamedTuple):
         return self.counting._asdict() | self.blending._asdict() | self.page._asdict()
 
 
-SCRATCH = ("terms", "work", "count_work", "blend_work", "class_work", *Page._fields)
+SCRATCH = ("terms", "work", "count_work", "summands", "blend_work", "class_work", *Page._fields)
 """Room for the events in hand, and no part of the model."""
 type Layout = dict[str, tuple[Any, tuple[int, ...]]]
 
@@ -239,7 +245,7 @@ def padded(size: int, multiple: int) -> int:
 
 
 def pair_cells(paired: int) -> int:
-    """Return how many cells of `pairs` are counted in. A few more follow, since rows are read in fours."""
+    """Return how many cells of `pairs` are counted in. A checkpoint holds a few spare ones after them."""
     return CELLS * CELLS * paired * (paired - 1) // 2
 
 
@@ -279,6 +285,7 @@ def layout(tracked: int, paired: int, classes: int, slots: int) -> Layout:
         "prototypes": (np.float32, (classes, tracked, PROTOTYPES)),
         "ends": (np.float32, (BOXES, tracked, 2)),
         "slices": (np.float32, (BOXES, paired, classes, BINS)),
+        "summands": (SUMMAND, (2, tracked)),
         "blend_work": (BLEND_WORK, (1,)),
         "class_work": (CLASS_WORK, (classes,)),
         **page_layout(tracked, classes, steps=1),

@@ -52,10 +52,10 @@ def _bytes(tracked: int, paired: int, classes: int) -> int:
 
 
 def _first_weights(tracked: int, paired: int) -> NDArray[np.float32]:
-    """Return `Own.weights` before any learning. Padding gets an infinite sum, so that it never moves."""
+    """Return `Counting.weights` before any learning."""
     rows = [[1.0] + [0.7] * tracked, *([2 / paired] * row for row in range(paired))]
     weights = np.concatenate([row + [0.0] * (-len(row) % 4) for row in rows])
-    return np.stack([weights, np.where(weights > 0, 1, np.inf)]).repeat(SPEEDS).reshape(2, -1, SPEEDS)
+    return np.stack([weights, np.ones_like(weights)]).repeat(SPEEDS).reshape(2, -1, SPEEDS)
 
 
 def _check_tree(tree: np.void, paired: int) -> None:
