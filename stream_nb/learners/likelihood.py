@@ -91,7 +91,7 @@ def _class_gaussian(
         mean, weight, squares = tables.features[feature]["mean"], 1.0, spread
     if not weight * (spread * _NARROWEST) < squares:
         weight, squares = 1.0, spread * _NARROWEST
-    return mean, weight / squares
+    return mean, weight / squares  # Divided last, or the compiler would divide for every case.
 
 
 @inlined

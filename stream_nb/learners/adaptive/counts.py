@@ -29,10 +29,12 @@ from stream_nb.learners.adaptive.tables import (
     COUPLE,
     MISSING,
     MOST_PAIRED,
+    MOST_TRACKED,
     PRESENT,
     SPEEDS,
     WIDE,
     Counting,
+    padded,
     pair_cells,
 )
 from stream_nb.learners.batch import Event
@@ -50,6 +52,7 @@ STEP_DECAY = 0.001
 STEPS = np.tile([0.03, 0.06, 0.06, 0.06], WIDE // SPEEDS).astype(np.float32)
 """AdaGrad's, by speed."""
 _FIRST_ROWS = np.array([pair_cells(feature) for feature in range(MOST_PAIRED)])
+_ROW_FLOATS = np.array([padded(terms, 4) * SPEEDS for terms in range(MOST_TRACKED + 2)])
 _RANGE = 2.0**80  # Units stay between its inverse and it.
 
 
@@ -135,7 +138,7 @@ def _score_pairs(own: Counting, label: int, unit: Lanes) -> Lanes:
         store(count, counts, feature)
         store(count / (load(COUPLE, own.singles, feature, PRESENT, label) + unit * 1e-3), shares, feature)
     score, smoothing = filled(COUPLE, 0.0), unit * PAIR_SMOOTHING
-    start = (len(own.features) + 4) // 4 * WIDE  # Each row of terms is padded to a multiple of four.
+    start = _ROW_FLOATS[1 + len(own.features)]
     for feature in range(1, paired):
         row, count, share = work["row"][feature], load(COUPLE, counts, feature), load(COUPLE, shares, feature)
         for other in range(feature):
@@ -144,7 +147,7 @@ def _score_pairs(own: Counting, label: int, unit: Lanes) -> Lanes:
             expected = least(count * load(COUPLE, shares, other), share * load(COUPLE, counts, other))
             terms = log_ratio(found + smoothing, expected + smoothing)
             score += _weighed(own, label, start + other * SPEEDS, terms)
-        start += (feature + 3) // 4 * WIDE
+        start += _ROW_FLOATS[feature]
     return score
 
 

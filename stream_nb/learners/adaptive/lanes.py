@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 type Lanes = Any
 type Singles = NDArray[np.float32]
 
-INVERSE_ROOT_BITS = 0x5F37642F
+INVERSE_ROOT_BITS = 0x5F37642F  # One and a half times the bits of 1.0, less what centres the error.
 
 
 def _run_of(width: int, array: Singles, index: tuple[int, ...]) -> Singles:
