@@ -98,7 +98,7 @@ def predict_columns(tables: Tables, cells: Cells, job: Job, event: Event, room: 
     for cell in range(numbers):
         event.feature[cell] = cells.columns[unknown + cell, 1]
         event.spread[cell] = spread_of(tables, event.feature[cell])
-    fit_gaussians(tables, event, Extent(numbers, numbers, numbers, False))
+    fit_gaussians(tables, event, Extent(numbers, numbers, numbers, False), classes)
     for label in range(classes):
         event.peaks[label, 0] = np.log(event.peaks[label, 0])
     for start in range(0, len(job.row), BLOCK):

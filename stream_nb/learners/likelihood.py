@@ -72,10 +72,10 @@ def weigh_numbers(tables: Tables, event: Event, extent: Extent) -> None:
 
 
 @inlined
-def _typical_variance(tables: Tables, feature: int, spread: float) -> float:
+def _typical_variance(tables: Tables, feature: int, spread: float, classes: int) -> float:
     """Return a number's variance within classes, with one event's worth of the gap between them."""
     head, about = tables.head[0], tables.features[feature]
-    gap = spread / (head["classes"] * head["classes"])
+    gap = spread / (classes * classes)
     return float((about["within"] + head["unit"] * gap) / (about["weight"] + head["unit"]))
 
 
@@ -119,16 +119,16 @@ def times_value(
 
 
 @inlined
-def fit_gaussians(tables: Tables, event: Event, extent: Extent) -> None:
+def fit_gaussians(tables: Tables, event: Event, extent: Extent, classes: int) -> None:
     """Fill `event.gaussians` and `event.peaks` for weighed numbers. Neither depends on their values."""
     head = tables.head[0]
-    for label in range(head["classes"]):
+    for label in range(classes):
         prior = tables.priors[label] / head["unit"] + head["prior_alpha"]
         event.peaks[label, 0], event.peaks[label, 1] = times(1.0, 0.0, prior * prior)
     for cell in range(extent.numbers):
         feature, spread = event.feature[cell], event.spread[cell]
-        typical = _typical_variance(tables, feature, spread)
-        for label in range(head["classes"]):
+        typical = _typical_variance(tables, feature, spread, classes)
+        for label in range(classes):
             mean = precision = 0.0
             if spread > 0:
                 mean, precision = _class_gaussian(tables, feature, label, spread, typical)
@@ -138,9 +138,9 @@ def fit_gaussians(tables: Tables, event: Event, extent: Extent) -> None:
 
 
 @inlined
-def naive_logs(tables: Tables, event: Event, extent: Extent) -> None:
+def naive_logs(tables: Tables, event: Event, extent: Extent, classes: int) -> None:
     """Fill `event.logs` with each class's joint log-likelihood, up to a constant, from fitted Gaussians."""
-    for label in range(tables.head[0]["classes"]):
+    for label in range(classes):
         distance = 0.0
         for cell in range(extent.numbers):
             gap = event.value[cell] - event.gaussians[label, cell, 0]

@@ -36,7 +36,7 @@ def _weighed_as_before(event: Event, extent: Extent) -> bool:
 
 @kernel(allocates=False, pipeline_class=ShortLoops)
 def _run(tables: Tables, own: Any, cells: Cells, job: Job, event: Event, start: int, resumed: bool) -> int:
-    fitted = -1
+    fitted, classes = -1, tables.head[0]["classes"]
     for step in range(start, len(job.row)):
         fresh = step > start or not resumed
         if not job.predict[step] and job.label[step] < 0:
@@ -45,9 +45,9 @@ def _run(tables: Tables, own: Any, cells: Cells, job: Job, event: Event, start: 
         if fresh and job.predict[step]:
             weigh_numbers(tables, event, extent)
             if not _weighed_as_before(event, extent) or fitted != extent.numbers:
-                fit_gaussians(tables, event, extent)
+                fit_gaussians(tables, event, extent, classes)
                 fitted = extent.numbers
-            naive_logs(tables, event, extent)
+            naive_logs(tables, event, extent, classes)
             write_proba(tables, event.logs, job, job.row[step])
         if job.label[step] >= 0:
             label = job.classes[job.label[step]]

@@ -195,13 +195,13 @@ def _keep_records(pairs: Pairs, event: Event, family: _Family, label: int, naive
 @inlined
 def _predict(tables: Tables, pairs: Pairs, event: Event, extent: Extent) -> tuple[_Family, int]:
     """Fill `event.logs`. Return the family and, if a parent is being chosen, naive Bayes's guess."""
-    choosing, naive = pairs.head[0]["choosing"] > 0, 0
+    choosing, classes, naive = pairs.head[0]["choosing"] > 0, tables.head[0]["classes"], 0
     weigh_numbers(tables, event, extent)
-    fit_gaussians(tables, event, extent)
+    fit_gaussians(tables, event, extent, classes)
     family = _list_family(tables, pairs, event, extent)
     if choosing or family.parents == 0:
-        naive_logs(tables, event, extent)
-        for label in range(tables.head[0]["classes"]):
+        naive_logs(tables, event, extent, classes)
+        for label in range(classes):
             naive = label if event.logs[label] > event.logs[naive] else naive
     if family.parents > 0:
         _sum_parents(

@@ -1,5 +1,6 @@
 """What the adaptive learner promises: its accuracy, late labels, and soundness over long and odd streams."""
 
+import inspect
 from itertools import islice
 
 import numpy as np
@@ -9,7 +10,10 @@ from sklearn.metrics import average_precision_score
 
 from benchmarks import accuracy, streams
 from stream_nb.errors import DamagedArchiveError
-from stream_nb.learners import AODE, AdaptiveAODE, NaiveBayes, Steps, restore
+from stream_nb.learners import AODE, AdaptiveAODE, NaiveBayes, Steps, marginals, restore
+from stream_nb.learners.adaptive.steps import fits_two_classes
+from stream_nb.learners.arrays import grown
+from stream_nb.learners.batch import Event
 from tests.learners.streams import feature_frame, frozen, messy_events, replay, steps_for, taught
 
 NO_SCORES = np.empty((0, 0), np.float32)
@@ -180,6 +184,19 @@ def test_a_number_that_stops_being_tracked_leaves_its_log_scale():
     assert model._engine.marginals.tables.features["mean"][30] == pytest.approx(
         X["last"][600:].mean(), rel=1e-3
     )
+
+
+def test_the_copy_of_the_kernel_for_two_classes_is_used_and_equals_the_general_one(monkeypatch):
+    def answers(fits):
+        model = AdaptiveAODE()
+        proba, engine = replay(model, messy_events(0, 1500, classes=2)), model._engine
+        is_used = inspect.unwrap(fits_two_classes)  # A part of a kernel cannot be called compiled.
+        assert is_used(engine.marginals.tables, engine.own.counting, Event.with_room(1, 1, 2)) == fits
+        return proba
+
+    special = answers(fits=True)
+    monkeypatch.setattr(marginals, "grown", lambda capacity, needed: max(grown(capacity, needed), 3))
+    assert answers(fits=False) == special
 
 
 def test_a_thousand_classes_fit_the_memory_limit():

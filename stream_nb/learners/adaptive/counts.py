@@ -152,9 +152,8 @@ def _score_pairs(own: Counting, label: int, unit: Lanes) -> Lanes:
 
 
 @inlined
-def score_counts(tables: Tables, own: Counting, event: Event, extent: Extent) -> None:
+def score_counts(tables: Tables, own: Counting, event: Event, extent: Extent, classes: int) -> None:
     """Score the classes in couples, since their counts lie side by side. One class alone needs no score."""
-    classes = tables.head[0]["classes"]
     for speed in range(SPEEDS):
         own.work[0]["unit"][speed] = own.head[0]["units"][speed]
     unit = _twice(load(SPEEDS, own.work[0]["unit"]))
@@ -166,7 +165,8 @@ def score_counts(tables: Tables, own: Counting, event: Event, extent: Extent) ->
 
 
 @inlined
-def _find_proba(own: Counting, classes: int) -> None:
+def find_proba(own: Counting, classes: int) -> None:
+    """Turn the scores into the probabilities that `learn_counts` needs."""
     clip(own.count_work, classes)
     for label in range(classes):
         store(load(WIDE, own.count_work[label]["scores"]), own.count_work[label]["proba"])
@@ -235,12 +235,11 @@ def _list_binned(own: Counting) -> int:
 
 @inlined
 def learn_counts(
-    tables: Tables, own: Counting, event: Event, extent: Extent, label: int, weight: float
+    own: Counting, event: Event, extent: Extent, classes: int, label: int, weight: float
 ) -> None:
     """Count the event: in full at the first speed, and at each other by how wrong that expert was."""
     head, work, worst = own.head[0], own.work[0], 0.0
     binned = _list_binned(own)  # Well ahead of its use: reading an index just written stalls the processor.
-    _find_proba(own, tables.head[0]["classes"])
     for speed in range(SPEEDS):
         error = 1.0 - own.count_work[label]["proba"][speed]
         work["added"][speed] = weight * head["units"][speed] * (error if speed else 1.0)
@@ -262,5 +261,5 @@ def learn_counts(
             column = work["column"][earlier]
             store(load(SPEEDS, own.pairs, row, label, column) + added, own.pairs, row, label, column)
     if worst > NEGLIGIBLE:
-        _learn_weights(own, tables.head[0]["classes"], label, weight)
+        _learn_weights(own, classes, label, weight)
     _age(own)

@@ -67,13 +67,13 @@ def _lift_class(tables: Tables, own: Counting, event: Event, extent: Extent, lab
 
 
 @inlined
-def score_naive(tables: Tables, own: Counting, event: Event, extent: Extent) -> None:
+def score_naive(tables: Tables, own: Counting, event: Event, extent: Extent, classes: int) -> None:
     """Fill `event.logs` for a placed event. Tokens and untracked features count as in `NaiveBayes`."""
     _locate_cells(tables, own, event, extent)
-    fit_gaussians(tables, event, extent)
-    for label in range(tables.head[0]["classes"]):
+    fit_gaussians(tables, event, extent, classes)
+    for label in range(classes):
         _lift_class(tables, own, event, extent, label)
-    naive_logs(tables, event, Extent(extent.numbers, extent.numbers, extent.numbers, False))
+    naive_logs(tables, event, Extent(extent.numbers, extent.numbers, extent.numbers, False), classes)
 
 
 @inlined

@@ -15,7 +15,7 @@ from stream_nb.learners.adaptive.blend import (
     write_answer,
 )
 from stream_nb.learners.adaptive.boxes import learn_boxes, score_boxes
-from stream_nb.learners.adaptive.counts import learn_counts, locate_pairs, score_counts
+from stream_nb.learners.adaptive.counts import find_proba, learn_counts, locate_pairs, score_counts
 from stream_nb.learners.adaptive.lines import learn_lines, restart_lines, score_lines
 from stream_nb.learners.adaptive.naive import learn_naive, score_naive
 from stream_nb.learners.adaptive.notes import is_page_full, note_opinions, note_place
@@ -24,11 +24,14 @@ from stream_nb.learners.adaptive.prototypes import learn_prototypes, score_proto
 from stream_nb.learners.adaptive.skew import unskew_event
 from stream_nb.learners.adaptive.tables import (
     BLENDING,
+    CELLS,
     COUNTING,
     LEARNED,
     PLACE,
     SCORED,
+    SPEEDS,
     STANDARD,
+    STRIPS,
     Blending,
     Counting,
     Own,
@@ -61,9 +64,9 @@ def _fetch_ahead(job: Job, page: Page, step: int, note: int) -> None:
 
 @inlined
 def _count(
-    tables: Tables, own: Counting, page: Page, cells: Cells, job: Job, event: Event, start: int, resumed: bool
+    tables: Tables, owned: Own, cells: Cells, job: Job, event: Event, classes: int, start: int, resumed: bool
 ) -> int:
-    marks, classes = page.marks[0], tables.head[0]["classes"]
+    own, page, marks = owned.counting, owned.page, owned.page.marks[0]
     for step in range(start, len(job.row)):
         if is_page_full(own, page):
             return step
@@ -74,8 +77,8 @@ def _count(
         weigh_numbers(tables, event, extent)
         place_event(tables, own, event, extent)
         locate_pairs(own)
-        score_naive(tables, own, event, extent)
-        score_counts(tables, own, event, extent)
+        score_naive(tables, own, event, extent, classes)
+        score_counts(tables, own, event, extent, classes)
         note_place(own, page, step - start, SCORED)
         note_opinions(own, page, step - start, event, classes)
         if job.label[step] < 0:
@@ -83,10 +86,11 @@ def _count(
         label, weight = job.classes[job.label[step]], _weight(job, step)
         if (step > start or not resumed) and lacks_room(tables, extent, label):
             return step
+        find_proba(own, classes)  # Ahead of its use, so that other work hides its delay.
         learn_naive(tables, own, event, extent, label, weight)
         count_event(tables, event, extent, label, job.weight[step])
         learn_places(tables, own, page, event, extent)
-        learn_counts(tables, own, event, extent, label, weight)
+        learn_counts(own, event, extent, classes, label, weight)
         note_place(own, page, step - start, LEARNED)
     return len(job.row)
 
@@ -120,13 +124,32 @@ def _blend(own: Blending, page: Page, job: Job, classes: int, start: int, resume
             learn_blends(own, classes, job, job.row[step], label, weight)
 
 
+@inlined
+def fits_two_classes(tables: Tables, own: Counting, event: Event) -> bool:
+    """Whether the tables have room for just two classes. Each size named here is then a constant."""
+    return (
+        tables.moments.shape[1:] == (2, 3)
+        and tables.counts.shape[1:] == (2,)
+        and event.gaussians.shape[2:] == event.peaks.shape[1:] == (2,)
+        and own.priors.shape == own.values.shape[1:] == own.pairs.shape[1:] == (2, SPEEDS)
+        and own.singles.shape[1:] == (CELLS + 1, 2, SPEEDS)
+        and own.weights.shape[2:] == own.terms.shape[2:] == (SPEEDS,)
+        and own.surpluses.shape[1:] == (2, 2)
+        and own.strips.shape[1:] == own.lifts.shape[1:] == (2, STRIPS)
+    )
+
+
 @kernel(allocates=False, pipeline_class=ShortLoops)
 def run(tables: Tables, own: Own, cells: Cells, job: Job, event: Event, start: int, resumed: bool) -> int:
     """Do one page of steps. The halves share a kernel so that an event alone costs one call."""
     marks, classes = own.page.marks[0], tables.head[0]["classes"]
     if marks["half"] != BLENDING:
         marks["steps"] = marks["moves"] = 0
-        marks["reached"] = _count(tables, own.counting, own.page, cells, job, event, start, resumed)
+        # A copy of this half that is compiled for two classes takes a twentieth less time.
+        if classes == 2 and fits_two_classes(tables, own.counting, event):
+            marks["reached"] = _count(tables, own, cells, job, event, 2, start, resumed)
+        else:
+            marks["reached"] = _count(tables, own, cells, job, event, classes, start, resumed)
     if marks["half"] != COUNTING and classes:
         _blend(own.blending, own.page, job, classes, start, resumed)
     return int(marks["reached"])
