@@ -5,7 +5,7 @@ import copy
 import inspect
 import os
 import threading
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -18,7 +18,7 @@ from stream_nb import archive
 from stream_nb.learners.arguments import check_number
 from stream_nb.learners.batch import Floats, Scored, Steps
 from stream_nb.learners.decisions import Costs, Decisions
-from stream_nb.learners.engine import Engine
+from stream_nb.learners.engine import Answers, Engine
 from stream_nb.learners.explaining import contributions, information
 from stream_nb.learners.foreign import encode_frame, encode_labels, frame_like
 from stream_nb.learners.frames import Encoded, encode
@@ -191,8 +191,22 @@ class Learner(Classifier):
         `scores` are those that earlier calls gave for the first rows, whose labels came late. Scores are
         returned only if some, or an empty array, are passed.
         """
-        proba, scores = self._run(self._encode(features, steps.rows), steps, scores=scores)
-        return Scored(proba, self._decisions.decide(proba, self.classes), scores)
+        return self.start(features, steps, scores)()
+
+    def start(
+        self, features: pl.DataFrame, steps: Steps, scores: NDArray[np.float32] | None = None
+    ) -> Callable[[], Scored]:
+        """As `run`, but return what waits for the answers. Meanwhile, the next batch may start."""
+        encoded = self._encode(features, steps.rows)
+        with self._lock:
+            self._rows = None
+            answers, classes = self._engine.start(encoded, steps, scores=scores), self.classes
+
+        def scored() -> Scored:
+            proba, kept = answers()
+            return Scored(proba, self._decisions.decide(proba, classes), kept)
+
+        return scored
 
     def explain(self, features: pl.DataFrame) -> list[dict[Any, float]]:
         """Return `explain_one` of each row of a frame such as `run` takes."""
@@ -265,7 +279,7 @@ class Learner(Classifier):
             raise ValueError(f"the frame has {features.height} rows but the steps say {rows}")
         return encode(((series.name[2:], series) for series in features.get_columns()), rows, self._kinds)
 
-    def _run(self, encoded: Encoded, steps: Steps, **options: Any) -> tuple[Floats, NDArray[np.float32]]:
+    def _run(self, encoded: Encoded, steps: Steps, **options: Any) -> Answers:
         with self._lock:
             if steps.labels:
                 self._rows = None

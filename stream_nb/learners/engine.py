@@ -15,6 +15,8 @@ from stream_nb.learners.counting import CATEGORY, LARGEST_NUMBER, TOKENS
 from stream_nb.learners.frames import Encoded
 from stream_nb.learners.marginals import Change, Marginals
 
+type Answers = tuple[Floats, NDArray[np.float32]]
+"""The probabilities and the scores of each row."""
 type Runner = Callable[[Cells, int, bool], int]
 """A kernel with all but `cells`, `start` and `resumed` filled in."""
 
@@ -71,6 +73,7 @@ class Engine(abc.ABC):
         self, cells: Cells, job: Job, event: Event, start: int = 0, resumed: bool = False
     ) -> partial[int]:
         """Return a call of the kernel that holds until the tables are replaced."""
+        self.wait()
         entry = self.entry(cells, job, event)
         return partial(entry, self.marginals.tables, self.own, cells, job, event, start, resumed)
 
@@ -78,7 +81,15 @@ class Engine(abc.ABC):
         """Return what runs this batch's steps."""
         return lambda cells, start, resumed: self.bound(cells, job, event, start, resumed)()
 
-    def run(
+    @property
+    def wait(self) -> Callable[[], None]:
+        """What waits for the steps so far, and no later ones, if a runner leaves work to another thread."""
+        return lambda: None
+
+    def run(self, encoded: Encoded, steps: Steps, **options: Any) -> Answers:
+        return self.start(encoded, steps, **options)()
+
+    def start(
         self,
         encoded: Encoded,
         steps: Steps,
@@ -86,8 +97,8 @@ class Engine(abc.ABC):
         weights: Floats | None = None,
         scores: NDArray[np.float32] | None = None,
         in_logs: bool = False,
-    ) -> tuple[Floats, NDArray[np.float32]]:
-        """Return the probabilities and the scores of each row."""
+    ) -> Callable[[], Answers]:
+        """Run the steps, and return what waits for their answers."""
         marginals = self.marginals
         job = self._job(steps, weights, scores, in_logs)
         columns = len(encoded.features)
@@ -103,10 +114,15 @@ class Engine(abc.ABC):
             if change.features is not None or len(marginals.features) != features:
                 cells = cells._replace(columns=marginals.columns(encoded.features))
             step = advance(cells, step, True)
-        classes = len(marginals.classes)
-        if scores is not None:
-            job.scores[: len(scores)] = np.nan
-        return np.ascontiguousarray(job.proba[:, :classes]), job.scores[:, : self.score_width(classes)]
+        classes, wait = len(marginals.classes), self.wait
+
+        def answers() -> Answers:
+            wait()
+            if scores is not None:
+                job.scores[: len(scores)] = np.nan
+            return np.ascontiguousarray(job.proba[:, :classes]), job.scores[:, : self.score_width(classes)]
+
+        return answers
 
     def _classes_of(self, labels: Sequence[Hashable]) -> list[int]:
         return [self.marginals.classes.get(label, -1) for label in labels]

@@ -1,5 +1,7 @@
 """Label join, learner and monitor: everything that an event changes."""
 
+from collections.abc import Callable, Hashable
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +13,7 @@ from stream_nb.distinct import factorize
 from stream_nb.events import Arrivals, Codes, Indices, Predicted, features_of
 from stream_nb.join.schedule import Schedule, Scheduler
 from stream_nb.join.waiting import Waiting
-from stream_nb.learners import Learner, Steps
+from stream_nb.learners import Learner, Scored, Steps
 from stream_nb.monitoring.monitor import Monitor, Outcomes
 from stream_nb.pipeline.baselines import Baselines
 
@@ -28,11 +30,14 @@ class Engine:
         self._waiting = Waiting(state and state["waiting"])
         self._baselines = Baselines(state and state["baselines"])
         self._events: int = state["events"] if state else 0
+        self._scorer = ThreadPoolExecutor(1)
+        self._latest: Future[Predicted] | None = None
         if state:
             scheduler.restore(state["scheduler"])
 
     def state(self) -> State:
         """Return the state. Its arrays may change with the next step."""
+        self.settle()
         return {
             "events": self._events,
             "learner": self.learner.state(),
@@ -42,25 +47,40 @@ class Engine:
             "monitor": self.monitor.state(),
         }
 
-    def step(self, arrivals: Arrivals, last: bool = False) -> Predicted:
-        """Predict each event and learn each label, in their order. With `last`, the input has ended."""
-        return self._advance(arrivals, None, last)
+    def step(self, arrivals: Arrivals, last: bool = False) -> Future[Predicted]:
+        """Predict each event and learn each label, in their order. With `last`, the input has ended.
+
+        Another thread concludes the step and scores it, so that the next step can begin.
+        """
+        self._latest = self._scorer.submit(self._begin(arrivals, None, last))
+        return self._latest
+
+    def settle(self) -> None:
+        """Wait until every step is concluded, and so shows in the monitor."""
+        if self._latest:
+            self._latest.result()
 
     def predict(self, events: pl.DataFrame) -> Predicted:
         """Predict, and change nothing. `learn` takes the result, here or on another worker."""
+        self.settle()
         count = events.height
         steps = Steps(count, np.arange(count), np.ones(count, bool), np.full(count, -1, np.int32), [])
-        return self._run(events, steps, _NO_SCORES)[0]
+        scored = self.learner.run(features_of(events), steps, _NO_SCORES)
+        return self._with_baselines(events, steps, scored, self.learner.classes)[0]
 
     def learn(self, predicted: Predicted, labels: pl.DataFrame) -> None:
         """Take in events that were already predicted, and late labels as in `Arrivals`."""
-        self._advance(Arrivals(predicted.events, labels), predicted, False)
+        self.settle()
+        self._begin(Arrivals(predicted.events, labels), predicted, False)()
 
-    def _advance(self, arrivals: Arrivals, made: Predicted | None, last: bool) -> Predicted:
-        first, count = self._events, arrivals.events.height
+    def _begin(self, arrivals: Arrivals, made: Predicted | None, last: bool) -> Callable[[], Predicted]:
+        """Set the learner to work on a step, and return what concludes it."""
+        first, count, is_late = self._events, arrivals.events.height, self.scheduler.is_late
         schedule = self.scheduler.schedule(first, arrivals, last)
         self._events += count
-        is_learned = schedule.label.is_not_null().to_numpy()
+        self.monitor.count(events=count, **schedule.counts)
+        if is_late:  # The events of the step before may be due in this one.
+            self.settle()
         # The learner's rows are the waiting events whose labels have come, then the new events.
         is_earlier = schedule.event < first
         earlier = np.sort(schedule.event[is_earlier])
@@ -68,42 +88,36 @@ class Engine:
         row = schedule.event + (len(earlier) - first)
         row[is_earlier] = np.searchsorted(earlier, schedule.event[is_earlier])
         steps = _steps(schedule, len(earlier) + count, row, schedule.predict & (made is None))
-        rows, truth = self._run_after(known, arrivals.events if made is None else None, steps)
-        self._score(rows, row[is_learned], truth[is_learned])
-        self.monitor.count(events=count, **schedule.counts)
-        new = replace(rows.take(slice(len(earlier), None)), events=arrivals.events)
-        if self.scheduler.is_late:
-            self._keep_waiting(new, first, schedule.event[is_learned], schedule.oldest)
-        return new
+        events, scores = arrivals.events, _NO_SCORES if is_late else None
+        if known:
+            old = Predicted.join(known)
+            events = pl.concat([old.events, events], how="diagonal") if made is None else old.events
+            scores = old.scores
+        scored, classes = self.learner.start(features_of(events), steps, scores), self.learner.classes
 
-    def _run_after(
-        self, known: list[Predicted], new: pl.DataFrame | None, steps: Steps
-    ) -> tuple[Predicted, Codes]:
-        """Run the steps over rows that were predicted before, then new ones."""
-        if not known:
-            assert new is not None
-            return self._run(new, steps, _NO_SCORES if self.scheduler.is_late else None)
-        old = Predicted.join(known)
-        frames = [old.events] if new is None else [old.events, new]
-        rows, truth = self._run(pl.concat(frames, how="diagonal"), steps, old.scores)
-        return Predicted.join([old, rows.take(slice(len(old), None))]), truth
+        def conclude() -> Predicted:
+            rows, truth = self._with_baselines(events, steps, scored(), classes)
+            if known:
+                rows = Predicted.join([old, rows.take(slice(len(old), None))])
+            is_learned = truth >= 0
+            self.monitor.record(_outcomes(rows, row[is_learned], truth[is_learned]), classes)
+            new = replace(rows.take(slice(len(earlier), None)), events=arrivals.events)
+            if is_late:
+                self._keep_waiting(new, first, schedule.event[is_learned], schedule.oldest)
+            return new
 
-    def _run(
-        self, events: pl.DataFrame, steps: Steps, scores: NDArray[np.float32] | None
+        return conclude
+
+    def _with_baselines(
+        self, events: pl.DataFrame, steps: Steps, scored: Scored, classes: list[Hashable]
     ) -> tuple[Predicted, Codes]:
-        """Return each row's prediction, and each step's label as an index into the learner's classes."""
-        scored = self.learner.run(features_of(events), steps, scores)
-        classes = {name: index for index, name in enumerate(self.learner.classes)}
-        truth = np.array([*(classes[name] for name in steps.labels), -1], np.int32)[steps.label]
+        """Return each row's prediction, and each step's label as an index into the classes."""
+        indices = {name: index for index, name in enumerate(classes)}
+        truth = np.array([*(indices[name] for name in steps.labels), -1], np.int32)[steps.label]
         guesses = np.empty((steps.rows, 3), np.int32)
         guesses[:, 0] = scored.prediction
         self._baselines.run(steps.row, steps.predict, truth, len(classes), guesses)
         return Predicted(events, guesses, scored.proba, scored.scores), truth
-
-    def _score(self, rows: Predicted, learned: Indices, truth: Codes) -> None:
-        prediction, majority, previous = rows.guesses.take(learned, axis=0).T
-        outcomes = Outcomes(truth, prediction, rows.proba.take(learned, axis=0), majority, previous)
-        self.monitor.record(outcomes, self.learner.classes)
 
     def _keep_waiting(self, new: Predicted, first: int, learned: Indices, oldest: int) -> None:
         is_waiting = np.arange(first, first + len(new)) >= oldest
@@ -118,6 +132,11 @@ def _steps(schedule: Schedule, rows: int, row: Indices, predict: NDArray[np.bool
     is_label = distinct.is_not_null().to_numpy()
     indices = np.where(is_label, is_label.cumsum() - 1, -1).astype(np.int32)
     return Steps(rows, row, predict, indices.take(codes[0]), distinct.drop_nulls().to_list())
+
+
+def _outcomes(rows: Predicted, learned: Indices, truth: Codes) -> Outcomes:
+    prediction, majority, previous = rows.guesses.take(learned, axis=0).T
+    return Outcomes(truth, prediction, rows.proba.take(learned, axis=0), majority, previous)
 
 
 def _kept(predicted: Predicted) -> Predicted:

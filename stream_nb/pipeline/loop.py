@@ -113,7 +113,7 @@ class Loop:
         for check in checks.values():
             check.conclude()
         if self._engine.scheduler.waiting:
-            self._engine.step(Arrivals(NO_EVENTS), last=True)
+            self._engine.step(Arrivals(NO_EVENTS), last=True).result()
             self._is_saved = False
 
     def _process(self, turn: Turn, checks: Mapping[str, StartCheck]) -> None:
@@ -136,9 +136,9 @@ class Loop:
             if done:  # With many classes, a turn may take longer than the health check waits.
                 self._observer.beat()
             predicted = self._engine.step(part)
-            own_keys = keys and keys[done : done + len(predicted)]
+            own_keys = keys and keys[done : done + part.events.height]
             self._outbox.send_predictions(predicted, self._engine.learner.classes, own_keys)
-            done += len(predicted)
+            done += part.events.height
         self._outbox.send_letters(turn.rejected)
         self._engine.monitor.count(rejected=len(turn.rejected))
         self._positions, self._bookmark, self._is_saved = turn.route["positions"], turn.bookmark, False

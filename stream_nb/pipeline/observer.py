@@ -72,6 +72,7 @@ class Observer:
 
     def _look(self) -> tuple[Monitor, Vitals]:
         assert self.engine
+        self.engine.settle()
         learner = self.engine.learner
         return self.engine.monitor, Vitals(
             progress=self.progress,

@@ -54,9 +54,10 @@ class Outbox:
         """While set, only the sinks that were cut back are written: the others have the lines already."""
 
     def send_predictions(
-        self, predicted: Predicted, classes: Sequence[str], keys: Sequence[Key] | None
+        self, predicted: Future[Predicted], classes: Sequence[str], keys: Sequence[Key] | None
     ) -> None:
-        self._submit(partial(write_predictions, self._sink("output"), predicted, classes, keys))
+        sink = self._sink("output")
+        self._submit(lambda: write_predictions(sink, predicted.result(), classes, keys))
 
     def send_letters(self, rejected: Sequence[Rejected]) -> None:
         self._submit(partial(write_letters, self._sink("rejected"), rejected))

@@ -3,13 +3,23 @@
 import subprocess
 import sys
 import threading
+import time
+from itertools import pairwise
 
 import numpy as np
 import pytest
 
 from stream_nb.learners import AdaptiveAODE
 from stream_nb.learners.adaptive import relay
-from tests.learners.streams import frozen, messy_events, replay, replay_one_by_one, taught
+from tests.learners.streams import (
+    feature_frame,
+    frozen,
+    messy_events,
+    replay,
+    replay_one_by_one,
+    steps_for,
+    taught,
+)
 
 
 def rescaled_events(count):
@@ -30,6 +40,52 @@ def test_the_size_of_a_page_changes_nothing(events, page_bytes, monkeypatch):
     assert replay(batched, events) == replay_one_by_one(single, events)
     assert frozen(batched) == frozen(single)
     assert threading.active_count() <= threads
+
+
+@pytest.fixture
+def lagging(monkeypatch):
+    """Small pages, blended so slowly that the counting of each batch ends well ahead."""
+    put = relay._Follower.put
+
+    def put_late(follower, call):
+        put(follower, lambda: (time.sleep(0.002), call()))
+
+    monkeypatch.setattr(relay, "PAGE_BYTES", 10_000)
+    monkeypatch.setattr(relay._Follower, "put", put_late)
+
+
+def start(model, events):
+    rows, labels = zip(*events, strict=True)
+    return model.start(feature_frame(rows), steps_for(labels))
+
+
+@pytest.mark.usefixtures("lagging")
+@pytest.mark.parametrize("events", [messy_events(0, 1500), rescaled_events(1500)], ids=["messy", "rescaled"])
+def test_a_batch_may_start_before_the_last_is_answered(events):
+    overlapped, in_turn = AdaptiveAODE(), AdaptiveAODE()
+    parts = [events[a:b] for a, b in pairwise([0, 2, 300, 500, 501, 700, 705, 900, 1100, 1300, 1500])]
+    coming = [start(overlapped, part) for part in parts]
+    for part, scored in zip(parts, coming, strict=True):
+        np.testing.assert_array_equal(scored().proba, start(in_turn, part)().proba)
+    assert frozen(overlapped) == frozen(in_turn)
+
+
+@pytest.mark.usefixtures("lagging")
+@pytest.mark.parametrize(
+    "use",
+    [
+        frozen,
+        lambda model: model.predict_proba_one({"x1": 3.0}),
+        lambda model: replay(model, [({"x1": 3.0, "new": "field"}, "new class")] * 50),
+    ],
+    ids=["saving", "one event", "growing"],
+)
+def test_every_other_call_sees_all_of_a_started_batch(use):
+    events, model = rescaled_events(600), AdaptiveAODE()
+    replay(model, events[:300])
+    model.predict_proba_one({"x1": 3.0})
+    start(model, events[300:])
+    assert use(model) == use(taught(AdaptiveAODE(), events))
 
 
 def test_prototypes_follow_a_change_of_scale():

@@ -2,6 +2,7 @@
 
 import io
 import json
+import time
 
 import polars as pl
 import pytest
@@ -14,6 +15,7 @@ from stream_nb.decoding.decoder import Decoder
 from stream_nb.decoding.roles import Roles
 from stream_nb.events import LABEL_COLUMNS, Arrivals
 from stream_nb.learners import LEARNERS
+from stream_nb.pipeline.baselines import Baselines
 from stream_nb.pipeline.lines import prediction_lines
 from stream_nb.settings import load_settings
 from stream_nb.wiring.stages import new_engine
@@ -41,7 +43,7 @@ def replay(events, size, restarts=False, **flags):
     config = load_settings({"sources": ["-"], **flags})
     engine, lines = new_engine(config), b""
     for rows in batches(events, size):
-        lines += prediction_lines(engine.step(Arrivals(rows)), engine.learner.classes)
+        lines += prediction_lines(engine.step(Arrivals(rows)).result(), engine.learner.classes)
         if restarts:
             archive.write(engine.state(), file := io.BytesIO())
             engine = new_engine(config, archive.read(file, "state"))
@@ -54,6 +56,18 @@ def replay(events, size, restarts=False, **flags):
 def test_results_depend_on_neither_batches_nor_restarts(model, seed, size, delay):
     events, flags = varied_events(seed), {"model": model, "label_delay": delay}
     assert replay(events, size, restarts=True, **flags) == replay(events, len(events), **flags)
+
+
+@pytest.mark.parametrize("delay", [0, 3, 45])
+def test_steps_that_are_concluded_late_give_the_same_results(delay, monkeypatch):
+    events, run = varied_events(0), Baselines.run
+    expected = replay(events, len(events), label_delay=delay)
+    monkeypatch.setattr(Baselines, "run", lambda *arguments: (time.sleep(0.02), run(*arguments)))
+    engine = new_engine(config := load_settings({"sources": ["-"], "label_delay": delay}))
+    coming = [engine.step(Arrivals(rows)) for rows in batches(events, 25)]
+    archive.write(engine.state(), file := io.BytesIO())
+    lines = b"".join(prediction_lines(step.result(), engine.learner.classes) for step in coming)
+    assert (lines, new_engine(config, archive.read(file, "state")).monitor.figures()) == expected
 
 
 @pytest.mark.parametrize("model", LEARNERS)

@@ -14,23 +14,25 @@ from stream_nb.learners.batch import Cells, Event, Job
 from stream_nb.learners.counting import Tables
 
 PAGE_BYTES = 2**20
-PAGES_AHEAD = 4
+PAGES_AHEAD = 8
 
 
 class _Follower:
     """Makes calls in order on another thread. Unlike an executor, it works after the main thread ends."""
 
     def __init__(self) -> None:
-        self._calls: Queue[Callable[[], int] | None] = Queue(PAGES_AHEAD)
+        self._calls: Queue[Callable[[], object] | None] = Queue(PAGES_AHEAD)
         self._thread = Thread(target=self._follow)
         self._failures: list[Exception] = []
         self._thread.start()
 
-    def put(self, call: Callable[[], int]) -> None:
+    def put(self, call: Callable[[], object]) -> None:
         self._calls.put(call)
 
-    def finish(self) -> None:
+    def close(self) -> None:
         self._calls.put(None)
+
+    def wait(self) -> None:
         self._thread.join()
         if self._failures:
             raise self._failures[0]
@@ -51,38 +53,52 @@ def _with_new_page(own: Own, steps: int) -> Own:
     return own._replace(page=Page(aligned(*marks), *arrays))
 
 
-def relay(
-    kernel: Callable[..., int],
-    tables: Tables,
-    own: Own,
-    cells: Cells,
-    job: Job,
-    event: Event,
-    start: int,
-    resumed: bool,
-) -> int:
-    """Run the steps from `start` as any kernel does: to the end, or until one lacks room."""
-    # A small array may share a cache line with one that the other core writes, which halves the speed.
-    job = job._replace(classes=aligned(job.classes.dtype, job.classes.shape, job.classes))
-    follower, end, unblended = None, len(job.row), None
-    # One page is being written and one read, besides those that wait.
-    pages = cycle(map(partial(_with_new_page, own), [end - start] * (PAGES_AHEAD + 2)))
-    try:
-        for paged in pages:
-            marks = paged.page.marks[0]
-            marks["half"], marks["steps"] = COUNTING, 0
-            unblended = partial(kernel, tables, paged, cells, job, event, start, resumed)
-            reached = unblended()
-            if reached == end or reached < start + marks["steps"]:
-                break
-            marks["half"] = BLENDING
-            follower = follower or _Follower()
-            follower.put(unblended)
-            start, resumed, unblended = reached, False, None
-    finally:  # After Ctrl-C too, both halves have then learned the same events.
-        if follower:
-            follower.finish()
-        if unblended:
-            marks["half"] = BLENDING
-            unblended()
-    return reached
+class Relay:
+    """Lets the blending of one batch go on while the next is counted."""
+
+    def __init__(self) -> None:
+        self.wait: Callable[[], None] = lambda: None
+        """Waits until all steps so far are blended. Each batch may replace it."""
+
+    def run(
+        self,
+        kernel: Callable[..., int],
+        tables: Tables,
+        own: Own,
+        cells: Cells,
+        job: Job,
+        event: Event,
+        start: int,
+        resumed: bool,
+    ) -> int:
+        """Run the steps from `start` as any kernel does. If it reaches the end, the blending may go on."""
+        # A small array may share a cache line with one that the other core writes, which halves the speed.
+        job = job._replace(classes=aligned(job.classes.dtype, job.classes.shape, job.classes))
+        follower, end, unblended = None, len(job.row), None
+        # One page is being written and one read, besides those that wait.
+        pages = cycle(map(partial(_with_new_page, own), [end - start] * (PAGES_AHEAD + 2)))
+        try:
+            while start < end:
+                paged = next(pages)
+                marks = paged.page.marks[0]
+                marks["half"], marks["steps"] = COUNTING, 0
+                unblended = partial(kernel, tables, paged, cells, job, event, start, resumed)
+                reached = unblended()
+                if reached < start + marks["steps"] or (reached == end and not follower):
+                    break
+                marks["half"] = BLENDING
+                if not follower:
+                    follower = _Follower()
+                    follower.put(self.wait)
+                follower.put(unblended)
+                start, resumed, unblended = reached, False, None
+        finally:  # After Ctrl-C too, both halves have then learned the same events.
+            if follower:
+                follower.close()
+                self.wait = follower.wait
+            if start < end:
+                self.wait()
+            if unblended:
+                marks["half"] = BLENDING
+                unblended()
+        return reached

@@ -2,6 +2,7 @@
 
 import math
 from bisect import bisect_right
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -14,7 +15,7 @@ from stream_nb.learners.adaptive.boxes import YOUTH
 from stream_nb.learners.adaptive.counts import HALF_LIVES
 from stream_nb.learners.adaptive.lines import SLOPE_DOUBT
 from stream_nb.learners.adaptive.prototypes import VACANT
-from stream_nb.learners.adaptive.relay import relay
+from stream_nb.learners.adaptive.relay import Relay
 from stream_nb.learners.adaptive.tables import (
     BINS,
     BOXES,
@@ -74,7 +75,7 @@ class AdaptiveEngine(Engine):
     def __init__(self, marginals: Marginals, budget: float, half_life: float | None) -> None:
         """`budget` is in bytes, for all but the tables that have a row for each slot of the marginals."""
         super().__init__(marginals)
-        self.budget = budget
+        self.budget, self._relay = budget, Relay()
         self._limits = 0, MOST_TRACKED, MOST_PAIRED
         self.own = Own.of({name: aligned(*table) for name, table in layout(0, 0, 0, 0).items()})
         self.own.counting.weights[:] = _first_weights(0, 0)
@@ -95,9 +96,13 @@ class AdaptiveEngine(Engine):
         if len(job.row) <= len(self.own.page.places):
             return super().runner(cells, job, event)
         kernel = self.entry(cells, job, event)
-        return lambda cells, start, resumed: relay(
+        return lambda cells, start, resumed: self._relay.run(
             kernel, self.marginals.tables, self.own, cells, job, event, start, resumed
         )
+
+    @property
+    def wait(self) -> Callable[[], None]:
+        return self._relay.wait
 
     def score_width(self, classes: int) -> int:
         return SCORES * max(classes - 1, 0)
@@ -191,6 +196,7 @@ class AdaptiveEngine(Engine):
         pairs[:, : old_pairs.shape[1]] = old_pairs[:, : pairs.shape[1]]
 
     def state(self) -> State:
+        self.wait()
         tables = {name: table for name, table in self.own.arrays().items() if name not in SCRATCH}
         return {**super().state(), **tables}
 
