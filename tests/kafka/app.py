@@ -9,6 +9,7 @@ import subprocess
 import sys
 import threading
 import time
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
@@ -158,7 +159,8 @@ class App:
         """Return the visible predictions, having checked that each event written has exactly one."""
         time.sleep(0.2)  # A commit is acknowledged before its markers are written.
         predictions = objects(self.broker, self.predictions)
-        assert sorted(int(each["id"]) for each in predictions) == list(range(self.written))
+        seen, due = Counter(int(each["id"]) for each in predictions), Counter(range(self.written))
+        assert seen == due, f"missing: {sorted(due - seen)}; repeated: {sorted(seen - due)}"
         return predictions
 
     def check_against_an_unbroken_run(self, summary, state="state"):
