@@ -34,6 +34,9 @@ POM = f"""<project>
       <groupId>org.apache.kafka</groupId><artifactId>kafka_2.13</artifactId><version>{VERSION}</version>
     </dependency>
     <dependency>
+      <groupId>org.slf4j</groupId><artifactId>slf4j-api</artifactId><version>2.0.20</version>
+    </dependency>
+    <dependency>
       <groupId>org.slf4j</groupId><artifactId>slf4j-simple</artifactId><version>2.0.20</version>
     </dependency>
   </dependencies>
@@ -113,11 +116,15 @@ def free_ports(count):
 
 
 class Broker:
-    """One node with a listener for each security protocol. Only USER is subject to access control."""
+    """One node with a listener for each security protocol. Only USER is subject to access control.
 
-    def __init__(self, folder, port=None):
-        self.folder = folder
-        *ports, self.controller_port = free_ports(len(LISTENERS) + 1)
+    With `beside`, it is node 2 of that broker's cluster.
+    """
+
+    def __init__(self, folder, port=None, beside=None):
+        self.folder, self.beside = folder, beside
+        *ports, controller_port = free_ports(len(LISTENERS) + 1)
+        self.controller_port = beside.controller_port if beside else controller_port
         self.ports = dict(zip(LISTENERS, [port or ports[0], *ports[1:]], strict=True))
         self.servers = f"127.0.0.1:{self.ports['PLAINTEXT']}"
         self.runner = choose_runner()(folder, self.ports.values())
@@ -143,11 +150,11 @@ class Broker:
             return ",".join(f"{name}://{host}:{port}" for name, port in self.ports.items())
 
         return {
-            "process.roles": "broker,controller",
-            "node.id": 1,
+            "process.roles": "broker" if self.beside else "broker,controller",
+            "node.id": 2 if self.beside else 1,
             "controller.quorum.voters": f"1@{controller}",
             "controller.listener.names": "CONTROLLER",
-            "listeners": f"{listeners(self.runner.bind)},CONTROLLER://{controller}",
+            "listeners": listeners(self.runner.bind) + ("" if self.beside else f",CONTROLLER://{controller}"),
             "advertised.listeners": listeners("127.0.0.1"),
             "listener.security.protocol.map": ",".join(
                 ["CONTROLLER:PLAINTEXT", *(f"{name}:{name}" for name in LISTENERS)]
@@ -218,10 +225,10 @@ class Broker:
 
 
 @contextmanager
-def running(port=None):
+def running(port=None, beside=None):
     """Start a broker with no data, and remove it afterwards."""
     with tempfile.TemporaryDirectory(prefix="stream-nb-kafka-") as folder:
-        broker = Broker(Path(folder), port)
+        broker = Broker(Path(folder), port, beside)
         broker.start()
         try:
             yield broker
