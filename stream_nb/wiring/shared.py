@@ -74,7 +74,7 @@ def _connect(app: Connections, cluster: Cluster) -> Connection:
         cluster.create(outputs["rejected"], replicas, {"retention.ms": "-1"})
     keep, name = app.opened.enter_context, f"{app.app_id}.{_WORKER}"
     transactions = keep(
-        closing(Transactions(cluster, name, [log, *outputs.values()], cluster.settings.timeout))
+        closing(Transactions(cluster, name, app.app_id, [log, *outputs.values()], cluster.settings.timeout))
     )
     return Connection(
         keep(closing(KafkaGroup(cluster, app.app_id, inputs, transactions))),

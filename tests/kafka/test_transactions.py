@@ -112,7 +112,7 @@ def test_a_member_is_fenced_after_a_rebalance_and_starts_where_it_is_told(broker
     cluster = connect(timeout=3)
 
     def member(number):
-        transactions = keep(Transactions(cluster, f"{name}-{number}", [topic], 10))
+        transactions = keep(Transactions(cluster, f"{name}-{number}", name, [topic], 10))
         group = keep(KafkaGroup(cluster, name, {"events": topic}, transactions))
         group.join()
         return group
@@ -211,12 +211,12 @@ def test_a_commit_gives_up_on_a_dead_broker(broker, name, keep):
     under_way = []
     for client in CLIENTS:
         cluster = keep(Cluster(broker.servers, KafkaSettings(timeout=3), load_client(client)))
-        under_way.append(keep(Transactions(cluster, f"{name}-{client}", [name], 60)))
-        under_way[-1].commit({(name, 0): (1, "")}, name)
+        under_way.append(keep(Transactions(cluster, f"{name}-{client}", name, [name], 60)))
+        under_way[-1].commit({(name, 0): (1, "")})
     broker.kill()
     try:
         for transactions in under_way:
             with pytest.raises(InterruptionError, match=broker.servers):
-                within(15, "the test's limit", partial(transactions.commit, {(name, 0): (2, "")}, name))
+                within(15, "the test's limit", partial(transactions.commit, {(name, 0): (2, "")}))
     finally:
         broker.start()

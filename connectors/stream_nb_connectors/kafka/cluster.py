@@ -11,7 +11,14 @@ from kafka import IsolationLevel, KafkaAdminClient, OffsetAndMetadata, OffsetSpe
 from kafka.admin import ConfigResource
 
 from stream_nb.errors import InterruptionError, StreamNbError
-from stream_nb_connectors.kafka.clients import Client, Consumer, GroupOffsets, Producer, ProducerOptions
+from stream_nb_connectors.kafka.clients import (
+    Client,
+    Consumer,
+    GroupOffsets,
+    Partition,
+    Producer,
+    ProducerOptions,
+)
 from stream_nb_connectors.kafka.connecting import connect, translating
 from stream_nb_connectors.kafka.settings import KafkaSettings
 
@@ -28,14 +35,21 @@ class Topic:
     replicas: int
 
 
+@dataclass(frozen=True)
+class OpenTransaction:
+    partition: Partition
+    producer_id: int
+    first_offset: int
+
+
 class Cluster:
     def __init__(self, servers: str, settings: KafkaSettings, client: Client) -> None:
         self.servers = servers
         self.settings = settings
         self._client = client
-        self._admin = connect(KafkaAdminClient, servers, settings)
+        self.admin = connect(KafkaAdminClient, servers, settings)
         try:
-            self.id = str(self._ask(self._admin.describe_cluster)["cluster_id"])
+            self.id = str(self.ask(self.admin.describe_cluster)["cluster_id"])
         except InterruptionError as error:
             self.close()
             raise InterruptionError(
@@ -50,7 +64,7 @@ class Cluster:
 
     def find(self, name: str) -> Topic | None:
         """Return the topic, unless it is absent or hidden from this user."""
-        (found,) = self._ask(lambda: self._admin.describe_topics([name]))
+        (found,) = self.ask(lambda: self.admin.describe_topics([name]))
         if not (partitions := found["partitions"]):
             return None
         return Topic(name, str(found.get("topic_id")), len(partitions), len(partitions[0]["replica_nodes"]))
@@ -58,7 +72,7 @@ class Cluster:
     def topic(self, name: str) -> Topic:
         if topic := self.find(name):
             return topic
-        near = get_close_matches(name, self._ask(self._admin.list_topics), 1)
+        near = get_close_matches(name, self.ask(self.admin.list_topics), 1)
         fix = f"did you mean {near[0]!r}?" if near else "create it, or correct the name"
         raise StreamNbError(f"Kafka at {self.servers} has no topic {name!r} that this user may see: {fix}")
 
@@ -67,17 +81,17 @@ class Cluster:
 
         def create() -> None:
             with suppress(errors.TopicAlreadyExistsError):
-                self._admin.create_topics(
+                self.admin.create_topics(
                     {name: {"num_partitions": 1, "replication_factor": replicas, "configs": configs}}
                 )
-            self._admin.wait_for_topics([name])
+            self.admin.wait_for_topics([name])
 
         if not self.find(name):
-            self._ask(create)
+            self.ask(create)
 
     def configs(self, name: str) -> dict[str, str]:
         """Return a topic's settings. A user who may not read them gets none."""
-        found = self._ask(lambda: self._admin.describe_configs([ConfigResource("topic", name)], False, "all"))
+        found = self.ask(lambda: self.admin.describe_configs([ConfigResource("topic", name)], False, "all"))
         return {key: config["value"] for key, config in found["topic"][name].items()}
 
     def record_bytes(self, names: Collection[str]) -> int:
@@ -98,17 +112,27 @@ class Cluster:
 
     def _offsets(self, topic: Topic, spec: Any, isolation: Any) -> list[int]:
         partitions = [TopicPartition(topic.name, number) for number in range(topic.partitions)]
-        found = self._ask(
-            lambda: self._admin.list_partition_offsets(dict.fromkeys(partitions, spec), isolation)
+        found = self.ask(
+            lambda: self.admin.list_partition_offsets(dict.fromkeys(partitions, spec), isolation)
         )
         return [found[partition].offset for partition in partitions]
 
+    def open_transactions(self, names: Collection[str]) -> set[OpenTransaction]:
+        """Return those that the partitions of these topics know of."""
+        partitions = [TopicPartition(name, n) for name in names for n in range(self.topic(name).partitions)]
+        return {
+            OpenTransaction(partition, producer.producer_id, producer.current_transaction_start_offset)
+            for partition, state in self.ask(lambda: self.admin.describe_producers(partitions)).items()
+            for producer in state.active_producers
+            if producer.current_transaction_start_offset >= 0
+        }
+
     def trim(self, name: str, offset: int) -> None:
         """Delete the records before `offset` from a topic of one partition."""
-        self._ask(lambda: self._admin.delete_records({TopicPartition(name, 0): offset}))
+        self.ask(lambda: self.admin.delete_records({TopicPartition(name, 0): offset}))
 
     def group_offsets(self, group: str) -> GroupOffsets:
-        found = self._ask(lambda: self._admin.list_group_offsets(group))[group]
+        found = self.ask(lambda: self.admin.list_group_offsets(group))[group]
         # confluent-kafka ends a note with C's terminator.
         return {tuple(key): (mark.offset, (mark.metadata or "").rstrip("\0")) for key, mark in found.items()}
 
@@ -117,13 +141,13 @@ class Cluster:
         marks = {TopicPartition(*partition): OffsetAndMetadata(*mark) for partition, mark in offsets.items()}
 
         def commit() -> None:
-            for error in self._admin.alter_group_offsets(group, marks).values():
+            for error in self.admin.alter_group_offsets(group, marks).values():
                 if error is not errors.NoError:
                     raise error(f"committing the offsets of group {group!r}")
 
-        self._ask(commit)
+        self.ask(commit)
 
-    def _ask[Result](self, question: Callable[[], Result]) -> Result:
+    def ask[Result](self, question: Callable[[], Result]) -> Result:
         """Retry for a while, so that a change of leader interrupts nothing."""
         deadline = time.monotonic() + self.settings.timeout / 2
         with translating(self.servers):
@@ -136,4 +160,4 @@ class Cluster:
                     time.sleep(0.1)
 
     def close(self) -> None:
-        self._admin.close()
+        self.admin.close()

@@ -21,7 +21,6 @@ class KafkaGroup:
     ) -> None:
         self.positions: Positions = {}
         self._cluster = cluster
-        self._app_id = app_id
         self._topics = topics
         self._transactions = transactions
         self._watches = {role: Watch(cluster, name) for role, name in topics.items()}
@@ -89,7 +88,7 @@ class KafkaGroup:
             for role, name in self._topics.items()
             for number in self.partitions(role)
         }
-        self._transactions.commit(offsets, self._app_id, self._membership)
+        self._transactions.commit(offsets, self._membership)
 
     def partitions(self, role: str) -> list[int]:
         partitions = self._membership.partitions if self._membership else ()

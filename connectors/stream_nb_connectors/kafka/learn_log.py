@@ -58,6 +58,7 @@ class KafkaLog:
     def read(self, seconds: float) -> list[tuple[int, bytes, bytes]]:
         found, reached = self._consumer.poll(seconds, _MOST_RECORDS)
         self._watch.look(now=False)
+        self._transactions.sweep()
         records = []
         if batch := found.get(self.name):
             records = list(zip(batch.offsets.tolist(), batch.keys, batch.values, strict=True))
@@ -69,7 +70,7 @@ class KafkaLog:
         self._transactions.send(self.name, values, keys)
 
     def commit(self) -> None:
-        self._transactions.commit({}, "")
+        self._transactions.commit({})
 
     def trim(self, offset: int) -> None:
         self._cluster.trim(self.name, offset)

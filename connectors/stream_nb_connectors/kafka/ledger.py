@@ -29,7 +29,7 @@ class TransactionLedger:
         self._topics = topics
         self._last_batch = cluster.settings.last_batch
         self._carrier = (next(iter([*topics.values(), *outputs])), 0)
-        self.transactions = Transactions(cluster, app_id, outputs, _TRANSACTION_TIMEOUT)
+        self.transactions = Transactions(cluster, app_id, app_id, outputs, _TRANSACTION_TIMEOUT)
         try:
             # Read only now, when a transaction that the last run left open has been settled.
             self._committed = self._decode(cluster.group_offsets(app_id))
@@ -43,7 +43,7 @@ class TransactionLedger:
         return self._committed
 
     def commit(self, positions: Positions, announce: Callable[[], None] | None = None) -> None:
-        self.transactions.commit(self._encode(positions), self._app_id, announce=announce)
+        self.transactions.commit(self._encode(positions), announce=announce)
         self._committed = positions
 
     def has_committed(self, positions: Positions) -> bool:
