@@ -11,6 +11,9 @@ import typer
 @contextmanager
 def stopping_on_signals() -> Iterator[Event]:
     """Yield an event that SIGTERM and Ctrl-C set. After Ctrl-C exit with 130; a second one ends at once."""
+    # Importing polars adds a hook that aborts its queries on Ctrl-C. Only a handler set later removes it.
+    import polars  # noqa: F401
+
     stop, received = Event(), []
 
     def ask_to_stop(number: int, frame: object) -> None:
