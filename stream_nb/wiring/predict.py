@@ -48,7 +48,7 @@ def predict(model: Path, settings: Settings, explain: bool, stop: Event) -> None
         letters = ends.sink(settings.rejected) if settings.rejected else None
         for decoded in ends.enter_context(closing(read_ahead(_decoded(source, decoder)))):
             if stop.is_set():
-                return
+                raise StreamNbError("stopped before the input ended, so the predictions are incomplete")
             if decoded is None:
                 continue
             if settings.start_check:

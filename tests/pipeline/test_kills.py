@@ -111,3 +111,17 @@ def test_ctrl_c_in_a_busy_replay_keeps_all_that_was_learned(tmp_path):
             process.send_signal(signal.SIGINT)
         assert json.loads(process.communicate()[0])["events"] == (tmp_path / "out").read_bytes().count(b"\n")
         assert process.returncode == 130
+
+
+def test_a_stopped_predict_does_not_pass_for_a_whole_one(tmp_path):
+    log, out = write_table(tmp_path / "e.csv", make_events(100)), tmp_path / "out"
+    summary(log, "--label", "class", "--model", "nb", "--state", tmp_path / "state")
+    pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with start("predict", tmp_path / "state", "-", "--output", out, **pipes) as process:
+        process.stdin.write(log.read_text())
+        process.stdin.flush()
+        wait_until(lambda: size(out))
+        process.terminate()
+        assert process.wait(60) == 1
+        assert "predictions are incomplete" in process.stderr.read()
+    assert len(read_lines(out)) == 100
