@@ -2,6 +2,7 @@
 
 import logging
 import sys
+import time
 from contextlib import ExitStack
 from functools import partial
 from threading import Event
@@ -53,7 +54,7 @@ def run(settings: Settings, stop: Event) -> dict[str, Any]:
                 attempt(settings, folder, observer, stop, first_start)
                 break
             except InterruptionError as error:
-                _pause(error, observer, stop)
+                _pause(error, observer)
                 if stop.is_set():
                     break
             first_start = False
@@ -85,10 +86,10 @@ def _attempt(
             raise StreamNbError(f"{error}: give a new input its own --app-id") from error
 
 
-def _pause(error: InterruptionError, observer: Observer, stop: Event) -> None:
+def _pause(error: InterruptionError, observer: Observer) -> None:
     logger.warning("%s; waiting, and then going on from the last checkpoint", error)
     observer.beat()
-    stop.wait(RETRY_SECONDS)
+    time.sleep(RETRY_SECONDS)  # Not stop.wait: it takes a lock that the signal handler would then wait for.
 
 
 def _observer(settings: Settings, reporter: Reporter) -> Observer:
