@@ -36,6 +36,10 @@ def run_here(*sources, stop=None, **flags):
     return run(settings, stop or Event())
 
 
+def size(path):
+    return path.stat().st_size if path.exists() else 0
+
+
 def read_lines(path):
     return [json.loads(line) for line in Path(path).read_bytes().splitlines()]
 
